@@ -158,6 +158,15 @@ def test_records_that_start_anywhere_and_in_any_order():
     assert relative_error(one, u, wiener(u)) < 0.01
 
 
+def test_a_long_record_is_screened_on_a_part_and_confirmed_on_more(capsys):
+    u = white(30_000)
+    model = vk.identify(vk.Data(u, noisy(wiener(u), level=0.3)), structure="wiener", progress=True)
+    assert "confirming on more data" in capsys.readouterr().err
+    # Eight parameters leave 0.3 √(8 / samples) of the noise: 0.012 on the screened part, and 0.005 on all.
+    fresh = white(2000, 5)
+    assert relative_error(model, fresh, wiener(fresh)) < 0.007
+
+
 def test_inputs_that_do_not_matter_are_dropped_and_named():
     def plant(u):
         return lfilter([0, 0.4], [1, -0.6], u[:, 1]) + lfilter([0, 0, 0.3], [1, -0.5], u[:, 3] ** 2)
