@@ -16,9 +16,9 @@ from skopt import gp_minimize
 from timing import timed
 
 import vkbench as vk
-from vkbench.bases import pair_section
-from vkbench.pole_problem import PoleProblem
 from vkbench.searching import METHODS, REGIONS
+from vkbench.searching.pole_problem import PoleProblem
+from vkbench.systems.bases import pair_section
 
 # From a polar grid with local polishing. At size 20 the regressors are nearly dependent, and the goal is set.
 KNOWN = (4.594e-2, 2.573e-2, 1.605e-2, 8.164e-3, 4.625e-3, 2.554e-3, 1.598e-3, 7.032e-4, 2.636e-4)

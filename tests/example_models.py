@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 
 import vkbench as vk
-from vkbench.channels import FEEDBACK, STATIC_MAP, Channel
-from vkbench.estimate import Estimate
-from vkbench.experiment import Experiment
-from vkbench.findings import Findings, Tried
-from vkbench.monomials import all_monomials
-from vkbench.system import System
+from vkbench.estimation.estimate import Estimate
+from vkbench.estimation.experiment import Experiment
+from vkbench.model.findings import Findings, Tried
+from vkbench.systems.channels import FEEDBACK, STATIC_MAP, Channel
+from vkbench.systems.monomials import all_monomials
+from vkbench.systems.system import System
 
 KAUTZ, LAGUERRE, GOBF = vk.Kautz(0.7, -0.5, 3), vk.Laguerre(0.6, 2), vk.GOBF([0.5, 0.3 + 0.5j], 4)
 FED_BACK, FILTERED = Channel(FEEDBACK, vk.Laguerre(0.0, 2)), Channel(STATIC_MAP, LAGUERRE, feedthrough=True)

@@ -72,7 +72,10 @@ def test_the_digest_sees_samples_boundaries_and_period():
         (lambda: vk.Data([U, U], Y), r"pass u\.T"),
         (lambda: vk.Data(np.where(U == 3, np.inf, U), Y), "u has an infinite value at sample 3"),
         (lambda: vk.Data(U, np.where(U == 6, -np.inf, Y)[None]), "y has an infinite value at sample 6"),
-        (lambda: vk.Data(U, np.column_stack([Y, Y])), "one signal"),
+        (lambda: vk.Data(U, np.vstack([Y, Y])), "each output in a column"),
+        (lambda: vk.Data(U, [Y, Y[:-1]]), "outputs in y differ in length"),
+        (lambda: vk.Data(U, np.column_stack([Y, Y]), output_name="T"), "1 output names for 2 outputs"),
+        (lambda: vk.Data.from_records([(U, Y), (U, np.column_stack([Y, Y]))]), "Record 1 has 2 outputs"),
         (lambda: vk.Data(U * 1j, Y), "complex"),
         (lambda: vk.Data(["a"] * 10, Y), "real numbers"),
         (lambda: vk.Data([10**400] * 10, Y), "real numbers"),
@@ -98,3 +101,14 @@ def test_the_digest_sees_samples_boundaries_and_period():
 def test_bad_data_names_the_cause(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_several_outputs_keep_their_names_and_their_own_missing_samples():
+    y = np.column_stack([np.arange(10.0), 100 + np.arange(10.0)])
+    y[8:, 0] = y[2, 1] = np.nan
+    data = vk.Data(np.arange(10.0), y, output_names=["T1", "T2"])
+    first, rest = data.split(0.5)
+    assert (first.y.shape, rest.output_names, data.n_outputs) == ((5, 2), ("T1", "T2"), 2)
+    assert data.with_outputs("T2").output_name == "T2"
+    np.testing.assert_array_equal(data.with_outputs("T2").y, y[:, 1])
+    np.testing.assert_array_equal(data.with_outputs([1, "T1"]).y, y[:, ::-1])

@@ -55,7 +55,7 @@ def python(script, **options):
 
 def test_imports_point_one_way():
     graph = import_graph()
-    assert "vkbench.regression" in graph["vkbench.fitting"]
+    assert "vkbench.estimation.regression" in graph["vkbench.fitting"]
     assert [(user, used) for user in graph for used in graph[user] if layer(used) > layer(user)] == []
     TopologicalSorter(graph).prepare()  # raises on a cycle
 
@@ -78,7 +78,7 @@ def test_every_public_name_exists():
 def test_the_kernels_run_where_no_cache_can_be_written(tmp_path):
     """Files stand where the cache folders would go, which stops even a user whom permissions do not."""
     shutil.copytree(PACKAGE, tmp_path / "vkbench", ignore=shutil.ignore_patterns("__pycache__"))
-    for blocked in ("vkbench/__pycache__", "home"):
+    for blocked in ("vkbench/systems/__pycache__", "home"):
         (tmp_path / blocked).touch()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / "home"))

@@ -6,13 +6,13 @@ from typing import Any
 # Each name is imported on first use, so that `import vkbench` and `vkbench --help` stay instant.
 _HOMES = {
     "Data": "data",
-    "Kautz": "bases",
-    "Laguerre": "bases",
-    "GOBF": "bases",
+    "Kautz": "systems.bases",
+    "Laguerre": "systems.bases",
+    "GOBF": "systems.bases",
     "Model": "model",
     "ExtrapolationWarning": "model",
     "fit": "fitting",
-    "surface": "surfaces",
+    "surface": "searching.surfaces",
     "search": "searching",
     "Search": "searching",
     "identify": "identification",

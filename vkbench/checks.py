@@ -71,8 +71,5 @@ def signal(name: str, values: ArrayLike, *, allow_missing: bool = False) -> Arra
     """One signal as a 1-D float copy, from shape (n,), (n, 1) or (1, n)."""
     array = real_array(name, values, allow_missing=allow_missing)
     if array.ndim not in (1, 2) or (array.ndim == 2 and 1 not in array.shape):
-        raise ValueError(
-            f"{name} must be one signal, but has shape {array.shape}. "
-            "For several outputs, make one model for each."
-        )
+        raise ValueError(f"{name} must be one signal, but has shape {array.shape}.")
     return array.ravel()

@@ -11,29 +11,31 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import limits
-from .checks import Array, one_of, positive_number, real_array, signal, whole_number
+from .checks import Array, one_of, positive_number, real_array, whole_number
 
 
 class Record(NamedTuple):
-    """One unbroken run: `u` is (samples, inputs) and finite; `y` is (samples,), NaN where missing."""
+    """One unbroken run: `u` is (samples, inputs) and finite; `y` is shaped as in `Data`, NaN where missing."""
 
     u: Array
     y: Array
 
 
 class Data:
-    """One or more records of the same inputs and output.
+    """One or more records of the same inputs and outputs.
 
     Parameters
     ----------
     u : array, (samples,) or (samples, inputs)
         A missing value (NaN) splits the record in two.
-    y : array, (samples,)
-        A missing value (NaN) is left out of fits and scores.
+    y : array, (samples,) or (samples, outputs)
+        A missing value (NaN) is left out of fits and scores. Each output may miss other samples.
     dt : float, optional
         Sampling period in seconds.
-    input_names, output_name : optional
-        Default to ``u`` (or ``u1``, ``u2``, ...) and ``y``.
+    input_names, output_names : list of str, optional
+        Default to ``u`` (or ``u1``, ``u2``, ...) and ``y`` (or ``y1``, ``y2``, ...).
+    output_name : str, optional
+        The name of the only output.
     name : str, optional
         Shown in figures and reports.
     simulated : bool
@@ -47,14 +49,24 @@ class Data:
         dt: float | None = None,
         *,
         input_names: Sequence[str] | None = None,
-        output_name: str = "y",
+        output_name: str | None = None,
+        output_names: Sequence[str] | None = None,
         name: str = "",
         simulated: bool = False,
     ) -> None:
         self.records = _unbroken_records(u, y)
         self.dt = None if dt is None else positive_number("dt", dt)
-        self.output_name = str(output_name)
-        self.input_names = _input_names(input_names, self.records[0].u.shape[1], self.output_name)
+        if output_name is not None and output_names is not None:
+            raise ValueError("Give output_name for one output or output_names for any number, not both.")
+        first = self.records[0]
+        self.input_names = _names("input", input_names, first.u.shape[1], "u")
+        given = output_names if output_name is None else str(output_name)
+        self.output_names = _names("output", given, as_columns(first.y).shape[1], "y")
+        if len({*self.input_names, *self.output_names}) != self.n_inputs + self.n_outputs:
+            raise ValueError(
+                f"Signal names must differ: inputs {list(self.input_names)}, "
+                f"output {', '.join(map(repr, self.output_names))}."
+            )
         self.name = str(name)
         self.simulated = bool(simulated)
 
@@ -65,7 +77,8 @@ class Data:
         dt: float | None = None,
         *,
         input_names: Sequence[str] | None = None,
-        output_name: str = "y",
+        output_name: str | None = None,
+        output_names: Sequence[str] | None = None,
         name: str = "",
         simulated: bool = False,
     ) -> Data:
@@ -73,7 +86,14 @@ class Data:
         pairs = list(records) if np.iterable(records) else []
         if not pairs or any(not hasattr(pair, "__len__") or len(pair) != 2 for pair in pairs):
             raise ValueError("records must be a non-empty list of (u, y) pairs.")
-        data = cls(*pairs[0], dt, input_names=input_names, output_name=output_name, name=name)
+        data = cls(
+            *pairs[0],
+            dt,
+            input_names=input_names,
+            output_name=output_name,
+            output_names=output_names,
+            name=name,
+        )
         data.simulated = bool(simulated)
         found = list(data.records)
         for number, (u, y) in enumerate(pairs[1:], start=1):
@@ -81,23 +101,26 @@ class Data:
                 found += _unbroken_records(u, y)
             except ValueError as error:
                 raise ValueError(f"Record {number}: {error}") from None
-            if found[-1].u.shape[1] != data.n_inputs:
-                raise ValueError(
-                    f"Record {number} has {found[-1].u.shape[1]} inputs, but record 0 has {data.n_inputs}."
-                )
+            for kind, own, first in zip(("inputs", "outputs"), found[-1], found[0], strict=True):
+                count, expected = as_columns(own).shape[1], as_columns(first).shape[1]
+                if count != expected:
+                    raise ValueError(f"Record {number} has {count} {kind}, but record 0 has {expected}.")
         data.records = tuple(found)
         whole_number("the number of samples", len(data), 1, limits.MAX_SAMPLES)
         return data
 
     def with_records(
-        self, records: Iterable[tuple[ArrayLike, ArrayLike]], input_names: Sequence[str] | None = None
+        self,
+        records: Iterable[tuple[ArrayLike, ArrayLike]],
+        input_names: Sequence[str] | None = None,
+        output_names: Sequence[str] | None = None,
     ) -> Data:
         """Other samples under the same names, sampling period and label."""
         return Data.from_records(
             records,
             self.dt,
             input_names=input_names or self.input_names,
-            output_name=self.output_name,
+            output_names=output_names or self.output_names,
             name=self.name,
             simulated=self.simulated,
         )
@@ -107,6 +130,15 @@ class Data:
         return len(self.input_names)
 
     @property
+    def n_outputs(self) -> int:
+        return len(self.output_names)
+
+    @property
+    def output_name(self) -> str:
+        """The output's name; of several outputs, their names with commas between."""
+        return ", ".join(self.output_names)
+
+    @property
     def u(self) -> Array:
         """The inputs of all records, end to end: (samples,) for one input, else (samples, inputs)."""
         u = _joined([record.u for record in self.records])
@@ -114,7 +146,7 @@ class Data:
 
     @property
     def y(self) -> Array:
-        """The output of all records, end to end."""
+        """The outputs of all records, end to end: (samples,) for one output, else (samples, outputs)."""
         return _joined([record.y for record in self.records])
 
     @property
@@ -125,9 +157,11 @@ class Data:
 
     def input_index(self, key: str | int) -> int:
         """The column of an input given by name or by number."""
-        if isinstance(key, str):
-            return self.input_names.index(one_of("input", key, self.input_names))
-        return whole_number("the input number", key, 0, self.n_inputs - 1)
+        return column_of("input", key, self.input_names)
+
+    def output_index(self, key: str | int) -> int:
+        """The column of an output given by name or by number."""
+        return column_of("output", key, self.output_names)
 
     def record(self, index: int) -> Data:
         """One record on its own."""
@@ -140,6 +174,13 @@ class Data:
         columns = [self.input_index(key) for key in ([inputs] if isinstance(inputs, str) else inputs)]
         names = [self.input_names[column] for column in columns]
         return self.with_records([(u[:, columns], y) for u, y in self.records], names)
+
+    def with_outputs(self, outputs: str | int | Sequence[str | int]) -> Data:
+        """The same data with only the given outputs."""
+        keys = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
+        columns = [self.output_index(key) for key in keys]
+        names = [self.output_names[column] for column in columns]
+        return self.with_records([(u, as_columns(y)[:, columns]) for u, y in self.records], None, names)
 
     def split(self, fraction: float = 0.8) -> tuple[Data, Data]:
         """The first `fraction` of every record, counted up to its last known output, and the rest."""
@@ -191,8 +232,30 @@ def require_data(data: object) -> Data:
     return data
 
 
+def one_output(data: object, output: str | int | None, purpose: str) -> Data:
+    """`data` with just the chosen `output`, which may be left open if there is only one."""
+    data = require_data(data)
+    if output is None and data.n_outputs > 1:
+        raise ValueError(
+            f"{purpose} takes one output, but the data has {data.n_outputs}: {data.output_name}. "
+            f"Choose one, as with data.with_outputs({data.output_names[0]!r})."
+        )
+    return data if output is None else data.with_outputs(output)
+
+
+def column_of(kind: str, key: str | int, names: Sequence[str]) -> int:
+    if isinstance(key, str):
+        return names.index(one_of(kind, key, names))
+    return whole_number(f"the {kind} number", key, 0, len(names) - 1)
+
+
+def as_columns(signals: Array) -> Array:
+    """A view of shape (samples, signals), also of a single signal."""
+    return signals[:, None] if signals.ndim == 1 else signals
+
+
 def _until_last_output(y: Array) -> int:
-    return len(y) - int(np.argmax(~np.isnan(y[::-1])))
+    return len(y) - int(np.argmax(~np.isnan(as_columns(y)[::-1]).all(axis=1)))
 
 
 def _joined(arrays: list[Array]) -> Array:
@@ -204,17 +267,20 @@ def _unbroken_records(u: ArrayLike, y: ArrayLike) -> tuple[Record, ...]:
         whole_number(
             "the number of samples", max(getattr(values, "shape", ()), default=0), 0, limits.MAX_SAMPLES
         )
-    outputs = signal("y", y, allow_missing=True)
     inputs = real_array("u", u, allow_missing=True)
+    outputs = _outputs(y, inputs.shape)
     if inputs.ndim == 1 or (inputs.ndim == 2 and len(inputs) == 1 and len(outputs) != 1):
         inputs = inputs.reshape(-1, 1)
     if inputs.ndim != 2:
         raise ValueError(f"u must have shape (samples,) or (samples, inputs), not {inputs.shape}.")
     if len(inputs) != len(outputs):
         hint = " Put each input in a column: pass u.T." if inputs.shape[1] == len(outputs) else ""
+        if outputs.ndim == 2 and outputs.shape[1] == len(inputs):
+            hint = " Put each output in a column: pass y.T, or np.column_stack(y)."
         raise ValueError(f"u and y differ in length: {len(inputs)} and {len(outputs)} samples.{hint}")
     whole_number("the number of inputs", inputs.shape[1], 1, limits.MAX_INPUTS)
-    inputs = np.ascontiguousarray(inputs)
+    whole_number("the number of outputs", as_columns(outputs).shape[1], 1, limits.MAX_OUTPUTS)
+    inputs, outputs = np.ascontiguousarray(inputs), np.ascontiguousarray(outputs)
     inputs.flags.writeable = outputs.flags.writeable = False
     present = np.concatenate([[False], ~np.isnan(inputs).any(axis=1), [False]])
     runs = np.flatnonzero(present[1:] != present[:-1]).reshape(-1, 2)
@@ -223,12 +289,26 @@ def _unbroken_records(u: ArrayLike, y: ArrayLike) -> tuple[Record, ...]:
     return tuple(Record(inputs[start:stop], outputs[start:stop]) for start, stop in runs)
 
 
-def _input_names(names: Sequence[str] | None, count: int, output_name: str) -> tuple[str, ...]:
+def _outputs(y: ArrayLike, u_shape: tuple[int, ...]) -> Array:
+    """One output as a vector, also from a single row or column; several as a column each."""
+    if isinstance(y, list | tuple) and y and all(hasattr(row, "__len__") for row in y):
+        lengths = sorted({len(row) for row in y})
+        if len(lengths) > 1:
+            raise ValueError(
+                f"The outputs in y differ in length: {lengths[0]} and {lengths[-1]} samples. "
+                "Give each a value for every sample, with NaN where one is missing."
+            )
+    outputs = real_array("y", y, allow_missing=True)
+    if outputs.ndim not in (1, 2):
+        raise ValueError(f"y must have shape (samples,) or (samples, outputs), not {outputs.shape}.")
+    is_one_row = len(outputs) == 1 and outputs.size in u_shape
+    return outputs.ravel() if outputs.shape[-1] == 1 or is_one_row else outputs
+
+
+def _names(kind: str, names: Sequence[str] | None, count: int, letter: str) -> tuple[str, ...]:
     if names is None:
-        names = ["u"] if count == 1 else [f"u{k + 1}" for k in range(count)]
+        names = [letter] if count == 1 else [f"{letter}{k + 1}" for k in range(count)]
     found = (names,) if isinstance(names, str) else tuple(map(str, names))
     if len(found) != count:
-        raise ValueError(f"There are {len(found)} input names for {count} inputs.")
-    if len({*found, output_name}) != count + 1:
-        raise ValueError(f"Signal names must differ: inputs {list(found)}, output {output_name!r}.")
+        raise ValueError(f"There are {len(found)} {kind} names for {count} {kind}s.")
     return found

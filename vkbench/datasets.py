@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .atomic import replacing
 from .checks import one_of
 from .data import Data
+from .writing import replacing
 
 Span = tuple[int, int, int]  # record, first sample, one past the last sample
 Column = str | int  # a MAT variable, or a column of a text file
@@ -182,7 +182,7 @@ def load_whole(name: str = "simulated-drive") -> Data:
     """The records of a data set as measured, before the split."""
     entry = describe(name)
     if entry.file is None:
-        from .plants import drive
+        from .plants.simulated import drive
 
         return drive()
     path = _local_copy(entry) or _download(name, entry)

@@ -10,24 +10,24 @@ from typing import Any
 import numpy as np
 
 from . import limits
-from .bases import Basis
-from .channels import FEEDBACK, STATIC_MAP, Channel
 from .checks import no_unknown_options, one_of, whole_number
 from .compiled import one_blas_thread
 from .data import Data, require_data
-from .estimate import Estimate, Prior
-from .experiment import FOLDS, LEAD_IN, LONGEST_LEAD_IN, Experiment, Run
-from .extrapolation import limited, trusted_margin, variable_range
-from .findings import Findings
+from .estimation.estimate import Estimate, Prior
+from .estimation.experiment import FOLDS, LEAD_IN, LONGEST_LEAD_IN, Experiment, Run
+from .estimation.extrapolation import limited, trusted_margin, variable_range
+from .estimation.noise import Noise
+from .estimation.output_error import GROUPS
+from .estimation.refinement import refine
+from .estimation.regression import Regression
+from .estimation.reshaping import with_spline
+from .estimation.starts import block_starts, loop_starts
 from .model import Model
-from .monomials import Monomials, require_term_count, term_count
-from .noise import Noise
-from .output_error import GROUPS
-from .refinement import refine
-from .regression import Regression
-from .reshaping import with_spline
-from .starts import block_starts, loop_starts
-from .structure import (
+from .model.findings import Findings
+from .systems.bases import Basis
+from .systems.channels import FEEDBACK, STATIC_MAP, Channel
+from .systems.monomials import Monomials, require_term_count, term_count
+from .systems.structure import (
     Orders,
     PerInput,
     input_channels,
@@ -135,7 +135,7 @@ def fit(
                 iterated = refitted or robust or learned
                 method = "least squares with a prior tuned on held-out blocks"
         if robust:
-            from .robust import minimum_entropy
+            from .estimation.robust import minimum_entropy
 
             estimate, held_out = minimum_entropy(estimate, free, centred=not plain), None
             method = "minimum error entropy, with outliers left out of the error below"
@@ -253,7 +253,7 @@ def _scored_error(estimate: Estimate) -> float:
 
 def _learned(estimate: Estimate) -> Estimate:
     """The hyperparameters come from a part of a long record, and the coefficients from more of it."""
-    from .learned_prior import learn_prior
+    from .estimation.learned_prior import learn_prior
 
     experiment, monomials = estimate.experiment, estimate.system.monomials
     learned = learn_prior(estimate.on(_affordable(experiment, len(monomials), 0.3)), monomials, ["states"])

@@ -13,13 +13,13 @@ from scipy.special import ndtri
 from ..checks import Array, whole_number
 from ..compiled import one_blas_thread
 from ..data import Data
-from ..estimate import Estimate
-from ..experiment import Experiment, Run, scaled_runs
+from ..estimation.estimate import Estimate
+from ..estimation.experiment import Experiment, Run, scaled_runs
+from ..estimation.noise import whiten
+from ..estimation.output_error import GROUPS, OutputError
+from ..estimation.refinement import prepared, refine
 from ..model import Model
-from ..noise import whiten
-from ..output_error import GROUPS, OutputError
-from ..refinement import prepared, refine
-from ..structure import require_flag
+from ..systems.structure import require_flag
 from .operating_point import Input, OperatingPoint
 from .result import NotApplicable, Parts, Result, probability, require_model
 from .sandwich import Sandwich

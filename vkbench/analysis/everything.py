@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..compiled import one_blas_thread
 from ..data import Data
 from ..model import Model
-from ..summary import html_of
+from ..model.summary import html_of
 from .bands import uncertainty
 from .excitation import check_experiment
 from .frequency import frequency_response

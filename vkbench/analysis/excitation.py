@@ -12,7 +12,7 @@ from scipy.signal import periodogram, welch
 from ..checks import Array
 from ..data import Data, require_data
 from ..model import Model
-from ..structure import require_degree
+from ..systems.structure import require_degree
 from .frequency import frequency_response
 from .result import NotApplicable, Parts, Result, frequency_unit, require_model
 

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..channels import FEEDBACK, Channel
 from ..checks import Array, real_array
 from ..model import Model
-from ..system import System
+from ..systems.channels import FEEDBACK, Channel
+from ..systems.system import System
 from .operating_point import Input, OperatingPoint
 from .result import Parts, Result, frequency_unit
 from .series import require_kernels, symmetric_tensor, why_no_kernels

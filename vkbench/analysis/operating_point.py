@@ -11,13 +11,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..cascade import settle
 from ..checks import Array, one_of, real_array, whole_number
-from ..estimate import Prior, StateSpread
-from ..findings import Findings
+from ..estimation.estimate import Prior, StateSpread
 from ..model import Model
-from ..monomials import Monomials, Term
-from ..simulation import spline_weights
+from ..model.findings import Findings
+from ..systems.cascade import settle
+from ..systems.monomials import Monomials, Term
+from ..systems.simulation import spline_weights
 from .result import NotApplicable, require_model
 
 Input = str | int | None

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..model import Model
-from ..summary import Table, html_of, text_of
+from ..model.summary import Table, html_of, text_of
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go

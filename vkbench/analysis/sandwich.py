@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 from scipy.special import chdtri
 
 from ..checks import Array
-from ..output_error import OutputError
+from ..estimation.output_error import OutputError
 from .autoregression import autoregression
 from .result import NotApplicable
 

@@ -15,12 +15,12 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..channels import Channel
 from ..checks import Array, whole_number
 from ..data import Data
 from ..model import Model
-from ..monomials import Term
-from ..system import System
+from ..systems.channels import Channel
+from ..systems.monomials import Term
+from ..systems.system import System
 from .operating_point import Input, OperatingPoint, input_column
 from .result import NotApplicable, Parts, Result, duration, require_model
 

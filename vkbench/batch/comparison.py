@@ -9,9 +9,9 @@ from typing import Any
 
 import jinja2
 
-from .. import atomic
-from ..outputs import spreadsheet_cell
+from .. import writing
 from ..report.running import EXECUTED, FAILED, HTML, MODEL
+from ..writing import spreadsheet_cell
 from .job import INDEX, SUMMARY, Job
 from .ledger import Outcome
 
@@ -64,7 +64,7 @@ def write_comparison(job: Job, outcomes: list[Outcome]) -> None:
 
 def _write(path: Path, text: str) -> None:
     # One file whose name is not UTF-8 must not cost the whole table.
-    atomic.write_text(path, text.encode(errors="replace").decode())
+    writing.write_text(path, text.encode(errors="replace").decode())
 
 
 def _cell(value: Any) -> Any:

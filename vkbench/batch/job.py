@@ -14,11 +14,11 @@ from typing import Any
 import yaml
 
 from ..checks import one_of, whole_number
-from ..outputs import protect_inputs
 from ..report import Notebook, find_notebook
 from ..report.inputs import input_files
 from ..report.running import report_paths
 from ..report.values import read_yaml
+from ..writing import protect_inputs
 
 INDEX, SUMMARY, LEDGER = "index.html", "summary.csv", ".finished"
 MAX_RUNS = 10_000

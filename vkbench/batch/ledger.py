@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from .. import atomic
+from .. import writing
 from ..report import Report
 from ..report.inputs import data_hashes
 from ..report.running import report_paths
@@ -61,7 +61,7 @@ def store(job: Job, run: Run, report: Report, made_with: str) -> Outcome:
         "values": report.values,
         "seconds": report.seconds,
     }
-    atomic.write_text(_entry(job, run), json.dumps(entry))
+    writing.write_text(_entry(job, run), json.dumps(entry))
     return Outcome(run, files, report.values, report.seconds)
 
 

@@ -11,7 +11,7 @@ import typer
 
 import vkbench as vk
 
-from ..outputs import protect_inputs, spreadsheet_cell
+from ..writing import protect_inputs, spreadsheet_cell
 from . import options
 from .options import given, tell
 from .reading import with_read_options
@@ -123,7 +123,7 @@ def simulate(
     """
     import numpy as np
 
-    from .. import atomic
+    from .. import writing
     from ..files import read_inputs
 
     output_file = read_options.pop("output_file", None)
@@ -156,7 +156,7 @@ def simulate(
         tell(f"Free run on {_score_line(_score(model, renamed, str(file), warmup or 0))}")
     table = _simulation_table(found, measured, f"{model.output_name} (simulated)", simulated)
     if out:
-        with atomic.replacing(out) as temporary:
+        with writing.replacing(out) as temporary:
             table.to_csv(temporary, index=False)
     else:
         table.to_csv(sys.stdout, index=False, lineterminator="\n")

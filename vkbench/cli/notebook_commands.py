@@ -30,7 +30,7 @@ def lab(
     They are copied to a folder of yours first, and a copy that you have changed is never replaced.
     Other options, such as --no-browser and --port 8890, go to JupyterLab.
     """
-    from ..lab import copy_notebooks, launch, own_copy
+    from .lab import copy_notebooks, launch, own_copy
 
     rest = list(arguments or [])
     notebook = own_copy(rest.pop(0) if rest and not rest[0].startswith("-") else "start", folder)
@@ -73,10 +73,10 @@ def report(
       vkbench report --data run.csv --input valve --output level
       vkbench report explorer --data ced -p size 12 --out results
     """
-    from ..outputs import protect_inputs
     from ..report import find_notebook, run
     from ..report.inputs import input_files
     from ..report.running import FAILED, HTML, report_paths
+    from ..writing import protect_inputs
 
     found = find_notebook(notebook)
     source = data[0] if data and len(data) == 1 else data or None

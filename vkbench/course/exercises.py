@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import datasets
-from ..bases import Kautz, Laguerre
 from ..checks import Array
 from ..fitting import fit
-from ..monomials import term_count
 from ..searching import search
+from ..systems.bases import Kautz, Laguerre
+from ..systems.monomials import term_count
 
 _PAIR = "a pair (b, c)"
 

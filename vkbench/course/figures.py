@@ -9,15 +9,15 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from ..bases import Basis, Kautz
 from ..checks import Array
 from ..data import Data
 from ..figures.poles import error_surface
 from ..figures.style import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, SHADE, styled, text, time_axis
 from ..marquardt import Step
 from ..model import Model
-from ..monomials import term_count
-from ..surfaces import Surface
+from ..searching.surfaces import Surface
+from ..systems.bases import Basis, Kautz
+from ..systems.monomials import term_count
 
 if TYPE_CHECKING:
     from ..searching.bayes import BayesianOptimiser

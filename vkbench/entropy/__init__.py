@@ -4,7 +4,7 @@ After K. R. Chernyshov, "System identification methods by minimum error entropy 
 Equation numbers are his.
 """
 
-from ..error_entropy import error_entropy
+from ..estimation.error_entropy import error_entropy
 from .divergence import from_divergence
 from .examples import outlier_study, sarmanov, two_of_eight
 from .measure import Dependence, dependence

@@ -13,7 +13,7 @@ from scipy.fft import rfft
 from scipy.special import chdtrc
 
 from ..checks import Array
-from ..error_entropy import robust_scale
+from ..estimation.error_entropy import robust_scale
 from .candidates import Candidates, Rows, Variable
 from .divergence import bandwidth, binned, joint_counts, statistic
 from .polynomial import (

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ..checks import Array
-from ..error_entropy import huber_weights, kernel_width, reweighted
+from ..estimation.error_entropy import huber_weights, kernel_width, reweighted
 from ..marquardt import Point, Settings, minimise
 
 Function = Callable[[Array], Array]  # from parameters, scaled to be of order 1, to predictions

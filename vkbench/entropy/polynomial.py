@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cho_solve, solve_triangular
 
 from ..checks import Array
-from ..error_entropy import huber_weights
+from ..estimation.error_entropy import huber_weights
 
 # Products are limited to the variables chosen first, or the number of terms would grow as their cube.
 IN_CUBIC_PRODUCTS, IN_QUADRATIC_PRODUCTS = 6, 16

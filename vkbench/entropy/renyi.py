@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from ..checks import Array, positive_number, real_array, signal
-from ..error_entropy import error_entropy, robust_scale
+from ..estimation.error_entropy import error_entropy, robust_scale
 
 
 def renyi_entropy(samples: ArrayLike) -> float:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .. import limits
 from ..checks import Array, one_of, real_array, signal, whole_number
 from ..data import Data, require_data
-from ..error_entropy import error_centre
+from ..estimation.error_entropy import error_centre
 from .candidates import Candidates, Variable, variable_name
 from .minimax import confounded, minimum_entropy, minimum_variance
 from .renyi import worst_case_entropy

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ..atomic import write_text
 from ..model import Model
+from ..writing import write_text
 
 
 def c_source(model: Model, path: str | os.PathLike[str] | None = None, name: str = "model") -> str:

@@ -7,11 +7,11 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from ..bases import Laguerre
-from ..channels import FEEDBACK, STATIC_MAP, Channel
 from ..model import Model
-from ..monomials import Term
-from ..outputs import spreadsheet_cell
+from ..systems.bases import Laguerre
+from ..systems.channels import FEEDBACK, STATIC_MAP, Channel
+from ..systems.monomials import Term
+from ..writing import spreadsheet_cell
 
 Row = tuple[str, str, int | None, float]  # term, part, order, coefficient
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..channels import FEEDBACK
 from ..checks import Array
 from ..model import Model
+from ..systems.channels import FEEDBACK
 
 _MOST_DENSE_STATES = 2000
 

@@ -16,16 +16,16 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from ..atomic import write_text
-from ..bases import GOBF, Basis, Kautz, Laguerre
-from ..channels import FEEDBACK, STATIC_MAP, Channel
-from ..estimate import Prior, StateSpread
-from ..experiment import Scaling
-from ..findings import Findings
+from ..estimation.estimate import Prior, StateSpread
+from ..estimation.experiment import Scaling
+from ..estimation.noise import Noise
 from ..model import Model
-from ..monomials import Monomials
-from ..noise import Noise
-from ..system import System
+from ..model.findings import Findings
+from ..systems.bases import GOBF, Basis, Kautz, Laguerre
+from ..systems.channels import FEEDBACK, STATIC_MAP, Channel
+from ..systems.monomials import Monomials
+from ..systems.system import System
+from ..writing import write_text
 from .fields import Field
 
 FORMAT, VERSION = "vkbench model", 1

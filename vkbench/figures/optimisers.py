@@ -10,7 +10,7 @@ from plotly.subplots import make_subplots
 from ..searching import REGIONS, Result
 from ..searching.comparison import Comparison
 from ..searching.objective import Objective
-from ..surfaces import Surface
+from ..searching.surfaces import Surface
 from .poles import error_surface
 from .style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, RED, styled, text
 

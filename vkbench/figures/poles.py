@@ -7,10 +7,10 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
-from ..bases import Basis, Kautz
 from ..checks import Array
 from ..searching import Result, Trace
-from ..surfaces import Surface
+from ..searching.surfaces import Surface
+from ..systems.bases import Basis, Kautz
 from .style import COLOURS, GREEN, GREY, INK, ORANGE, RED, SKY, styled, text
 
 __all__ = ["error_surface", "search_progress", "unit_circle"]

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from .. import summary
 from ..analysis.frequency import lowest_frequency, output_response, variable_response
 from ..analysis.operating_point import OperatingPoint
 from ..analysis.result import frequency_unit, require_model
-from ..channels import FEEDBACK, Channel
 from ..checks import Array
 from ..export.coefficients import state_labels
-from ..model import Model
+from ..model import Model, summary
+from ..systems.channels import FEEDBACK, Channel
 from .panels import Panels, log_ticks
 from .style import BLUE, COLOURS, GREY, INK, ORANGE, RED, SKY, styled, text
 

@@ -10,7 +10,7 @@ from plotly.subplots import make_subplots
 from ..checks import Array
 from ..data import Data, require_data
 from ..model import Model
-from ..score import Score, score_of
+from ..model.score import Score, score_of
 from .style import BLUE, GREEN, GREY, RED, SHADE, envelope, styled, text
 
 __all__ = ["comparison", "signals"]

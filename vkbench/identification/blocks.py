@@ -8,17 +8,17 @@ from itertools import product
 
 import numpy as np
 
-from ..bases import GOBF, Basis, section_poles
-from ..cascade import Section
-from ..channels import STATIC_MAP, Channel
-from ..estimate import Estimate
-from ..experiment import Experiment
-from ..monomials import all_monomials, term_count
-from ..refinement import refine
-from ..reshaping import with_terms
-from ..starts import block_start, block_starts
-from ..summary import structure_name
-from ..system import System
+from ..estimation.estimate import Estimate
+from ..estimation.experiment import Experiment
+from ..estimation.refinement import refine
+from ..estimation.reshaping import with_terms
+from ..estimation.starts import block_start, block_starts
+from ..model.summary import structure_name
+from ..systems.bases import GOBF, Basis, section_poles
+from ..systems.cascade import Section
+from ..systems.channels import STATIC_MAP, Channel
+from ..systems.monomials import all_monomials, term_count
+from ..systems.system import System
 from . import moves
 from .candidate import Candidate, Move, Trail, best_of
 from .dense import dense, starts

@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..estimate import Estimate
-from ..extrapolation import limited, runaway, trusted_margin, variable_range
+from ..estimation.estimate import Estimate
+from ..estimation.extrapolation import limited, runaway, trusted_margin, variable_range
+from ..estimation.noise import Noise
+from ..estimation.output_error import GROUPS
+from ..estimation.refinement import prepared, refined, refitted_held_out, restarted
 from ..marquardt import damped_step, inverse
-from ..noise import Noise
-from ..output_error import GROUPS
-from ..refinement import prepared, refined, refitted_held_out, restarted
-from ..summary import structure_name
+from ..model.summary import structure_name
 from .choices import Choices
 
 EXACT = 1e-11  # of the output's variance: errors below this are rounding, and all count as equal

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import limits
-from ..bases import GOBF, Basis, Kautz, Laguerre
-from ..channels import Channel
 from ..checks import one_of, whole_number
 from ..data import Data
-from ..monomials import require_term_count
-from ..reshaping import untied
-from ..structure import per_input, require_degree, require_delay, require_flag
-from ..summary import structure_name
-from ..system import System
+from ..estimation.reshaping import untied
+from ..model.summary import structure_name
+from ..systems.bases import GOBF, Basis, Kautz, Laguerre
+from ..systems.channels import Channel
+from ..systems.monomials import require_term_count
+from ..systems.structure import per_input, require_degree, require_delay, require_flag
+from ..systems.system import System
 
 STRUCTURES = ("linear", "volterra", "wiener", "parallel wiener", "hammerstein", "wiener-hammerstein", "narx")
 _KINDS = {"laguerre": Laguerre, "kautz": Kautz, "gobf": GOBF}

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from .. import limits
-from ..bases import GOBF
-from ..channels import Channel
 from ..checks import Array
-from ..estimate import Estimate
-from ..experiment import Experiment
-from ..learned_prior import learn_prior
-from ..monomials import Monomials, all_monomials, term_count
-from ..refinement import refine
-from ..system import System
+from ..estimation.estimate import Estimate
+from ..estimation.experiment import Experiment
+from ..estimation.learned_prior import learn_prior
+from ..estimation.refinement import refine
+from ..systems.bases import GOBF
+from ..systems.channels import Channel
+from ..systems.monomials import Monomials, all_monomials, term_count
+from ..systems.system import System
 from . import moves
 from .candidate import Candidate, Trail, best_of, pass_cost
 from .scan import Leads

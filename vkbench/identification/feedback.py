@@ -12,17 +12,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ..bases import Laguerre
-from ..channels import FEEDBACK, Channel
 from ..checks import Array
-from ..estimate import Estimate
-from ..experiment import FOLDS, Experiment
-from ..extrapolation import limited, trusted_margin, variable_range
-from ..monomials import Monomials, all_monomials, term_count
-from ..refinement import refine
-from ..reshaping import linear_weights, trimmed, with_channel, with_spline, with_terms
-from ..starts import feedback_limits, filtered, measured_feedback, one_step_target, regress
-from ..system import System
+from ..estimation.estimate import Estimate
+from ..estimation.experiment import FOLDS, Experiment
+from ..estimation.extrapolation import limited, trusted_margin, variable_range
+from ..estimation.refinement import refine
+from ..estimation.reshaping import linear_weights, trimmed, with_channel, with_spline, with_terms
+from ..estimation.starts import feedback_limits, filtered, measured_feedback, one_step_target, regress
+from ..systems.bases import Laguerre
+from ..systems.channels import FEEDBACK, Channel
+from ..systems.monomials import Monomials, all_monomials, term_count
+from ..systems.system import System
 from . import moves
 from .candidate import Candidate, Error, Move, Trail, best_of
 from .scan import Leads

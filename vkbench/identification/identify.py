@@ -14,19 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from ..bases import Basis
 from ..checks import no_unknown_options, one_of, positive_number, whole_number
 from ..compiled import one_blas_thread
 from ..data import Data, require_data
-from ..estimate import Estimate
-from ..experiment import Experiment, Run
-from ..findings import Findings, Tried
+from ..estimation.estimate import Estimate
+from ..estimation.experiment import Experiment, Run
+from ..estimation.refinement import refine
+from ..estimation.robust import minimum_entropy, without_outliers, without_spikes
 from ..fitting import LOSSES, finished
 from ..model import Model
-from ..refinement import refine
-from ..robust import minimum_entropy, without_outliers, without_spikes
-from ..structure import PerInput
-from ..summary import describe, structure_name
+from ..model.findings import Findings, Tried
+from ..model.summary import describe, structure_name
+from ..systems.bases import Basis
+from ..systems.structure import PerInput
 from .candidate import Candidate, Stopped, Trail, best_of, pass_cost
 from .choices import Choices
 from .contest import Contest

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..channels import Bank, Channel
-from ..estimate import Estimate
-from ..experiment import Experiment
-from ..monomials import Monomials, Term, all_monomials
-from ..system import System
+from ..estimation.estimate import Estimate
+from ..estimation.experiment import Experiment
+from ..systems.channels import Bank, Channel
+from ..systems.monomials import Monomials, Term, all_monomials
+from ..systems.system import System
 from .candidate import Candidate, Trail, best_of
 from .scan import Leads, scan
 

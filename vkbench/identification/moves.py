@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..bases import GOBF, Basis, Kautz, Laguerre, no_slower_than, section_poles, section_with
-from ..cascade import Section
-from ..channels import STATIC_MAP, Channel
-from ..estimate import Estimate
-from ..monomials import all_monomials, term_count
-from ..noise import Noise
-from ..reshaping import untied, with_channel, with_channels, with_spline, with_terms
-from ..system import System
+from ..estimation.estimate import Estimate
+from ..estimation.noise import Noise
+from ..estimation.reshaping import untied, with_channel, with_channels, with_spline, with_terms
+from ..systems.bases import GOBF, Basis, Kautz, Laguerre, no_slower_than, section_poles, section_with
+from ..systems.cascade import Section
+from ..systems.channels import STATIC_MAP, Channel
+from ..systems.monomials import all_monomials, term_count
+from ..systems.system import System
 from .candidate import Candidate, Move
 from .scan import mode, resonances, slowest_frequency
 

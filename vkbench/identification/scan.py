@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..bases import Basis, Kautz, Laguerre, no_slower_than, pair_section, section_with
-from ..cascade import Section
-from ..channels import Channel
 from ..checks import Array
-from ..experiment import Experiment
-from ..monomials import all_monomials
+from ..estimation.experiment import Experiment
+from ..systems.bases import Basis, Kautz, Laguerre, no_slower_than, pair_section, section_with
+from ..systems.cascade import Section
+from ..systems.channels import Channel
+from ..systems.monomials import all_monomials
 
 LONGEST_DELAY = 150
 _SAMPLES = 4000

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..checks import Array
-from ..estimate import Estimate
+from ..estimation.estimate import Estimate
+from ..estimation.refinement import prepared
+from ..estimation.reshaping import trimmed, with_terms
 from ..marquardt import inverse
-from ..monomials import all_monomials, term_count
-from ..refinement import prepared
-from ..reshaping import trimmed, with_terms
+from ..systems.monomials import all_monomials, term_count
 from . import moves
 from .candidate import Candidate, Move, Trail
 

@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from ..experiment import Experiment
-from ..refinement import refine
-from ..summary import structure_name
+from ..estimation.experiment import Experiment
+from ..estimation.refinement import refine
+from ..model.summary import structure_name
 from . import blocks, dense, feedback, moves
 from .candidate import EXACT, Candidate, Move, Trail, best_of
 from .contest import Contest, Task

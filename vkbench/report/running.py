@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from .. import atomic
+from .. import writing
 from .inputs import data_hashes, with_files
 from .notebooks import Notebook, find_notebook
 from .recording import recorded
@@ -41,7 +41,7 @@ class Report:
         paths = report_paths(Path(folder), name)
         Path(folder).mkdir(parents=True, exist_ok=True)
         for ending, text in self.files.items():
-            atomic.write_text(paths[ending], text)
+            writing.write_text(paths[ending], text)
         if FAILED not in self.files:
             paths[FAILED].unlink(missing_ok=True)
         return {ending: paths[ending] for ending in self.files}

@@ -13,8 +13,8 @@ So the best c for a fixed b is the same formula on the kernel's coefficients in 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..bases import Kautz
 from ..checks import Array, real_array, whole_number
+from ..systems.bases import Kautz
 
 MAX_LAGS = 5_000
 

@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..bases import pair_section
 from ..checks import Array
 from ..marquardt import Settings
+from ..systems.bases import pair_section
 from .objective import Descent, Objective, Steps
 from .results import Status
 from .screening import screened

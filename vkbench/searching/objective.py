@@ -12,8 +12,8 @@ import numpy as np
 from ..checks import Array
 from ..compiled import cores
 from ..marquardt import Point, Settings, marquardt_steps
-from ..pole_problem import PoleProblem
 from .box import Proposals
+from .pole_problem import PoleProblem
 from .regions import Region
 from .results import Status, Trial
 

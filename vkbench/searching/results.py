@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..bases import Kautz
 from ..checks import Array
 from ..model import Model
-from ..pole_problem import PoleProblem
+from ..systems.bases import Kautz
+from .pole_problem import PoleProblem
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..experiment import Experiment
-from ..pole_problem import PoleProblem
+from ..estimation.experiment import Experiment
 from .objective import Objective
+from .pole_problem import PoleProblem
 
 _OPERATIONS = 6e7  # for one evaluation
 _SAMPLES_A_TERM = 10

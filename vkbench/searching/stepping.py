@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..bases import Basis, Kautz
 from ..checks import no_unknown_options, one_of, real_array, whole_number
 from ..data import Data
-from ..pole_problem import PoleProblem
-from ..structure import PerInput
+from ..systems.bases import Basis, Kautz
+from ..systems.structure import PerInput
 from .methods import METHODS
 from .objective import Objective
+from .pole_problem import PoleProblem
 from .regions import REGIONS
 from .results import Result, Status, Trace, Trial
 

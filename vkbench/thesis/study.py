@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from .. import datasets
-from ..bases import Kautz
 from ..checks import Array, whole_number
 from ..data import Data, require_data
 from ..files import read, training_and_test
 from ..fitting import fit
 from ..searching import Result, Search
+from ..systems.bases import Kautz
 from . import printed
 
 SIZES = tuple(printed.TABLE_5)

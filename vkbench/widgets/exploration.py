@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..bases import Kautz
 from ..data import Data, Record
 from ..figures.time_series import FreeRun
 from ..fitting import fit
 from ..model import Model
-from ..pole_problem import PoleProblem
 from ..searching import Result, Search
+from ..searching.pole_problem import PoleProblem
+from ..systems.bases import Kautz
 from .source import Source
 
 _EXCERPT = 2000  # samples; a fit to so many keeps up with a slider

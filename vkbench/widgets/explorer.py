@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from IPython.display import Code, display
 
-from ..bases import Kautz
 from ..checks import one_of, whole_number
 from ..data import Data
 from ..figures.poles import error_surface, search_progress, unit_circle
 from ..figures.time_series import comparison_of
 from ..searching import METHODS, REGIONS
-from ..structure import require_degree, require_flag
-from ..surfaces import surface_of
+from ..searching.surfaces import surface_of
+from ..systems.bases import Kautz
+from ..systems.structure import require_degree, require_flag
 from .exploration import Exploration, Setting
 from .source import Source
 from .surface_panel import WINDOWS, centres

@@ -14,10 +14,10 @@ from typing import Any
 
 import ipywidgets
 
-from ..bases import Kautz
 from ..figures.poles import circle_parts
 from ..figures.time_series import comparison_parts
 from ..searching import Result, Search
+from ..systems.bases import Kautz
 from .background import Worker, on_rerun
 from .controls import row
 from .exploration import Exploration, Fitted, Setting, Split

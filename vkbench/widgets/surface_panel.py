@@ -14,8 +14,8 @@ import numpy as np
 from ..checks import Array
 from ..compiled import cores
 from ..figures.poles import Paths, surface_parts
-from ..pole_problem import PoleProblem
-from ..surfaces import Surface
+from ..searching.pole_problem import PoleProblem
+from ..searching.surfaces import Surface
 from .background import Worker
 from .exploration import Setting, Split
 from .live import LiveFigure, Status

@@ -12,7 +12,7 @@ import anywidget
 import traitlets
 
 from .. import files, limits
-from ..atomic import replacing
+from ..writing import replacing
 from .live import Status
 
 UPLOADS = Path("uploads")

@@ -1,0 +1,1 @@
+"""How parameters are found: regression, output error, priors, noise, initial states and validation."""
