@@ -78,7 +78,7 @@ def test_every_public_name_exists():
 def test_the_kernels_run_where_no_cache_can_be_written(tmp_path):
     """Files stand where the cache folders would go, which stops even a user whom permissions do not."""
     shutil.copytree(PACKAGE, tmp_path / "vkbench", ignore=shutil.ignore_patterns("__pycache__"))
-    for blocked in ("vkbench/systems/__pycache__", "home"):
+    for blocked in ("vkbench/__pycache__", "vkbench/systems/__pycache__", "home"):
         (tmp_path / blocked).touch()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / "home"))

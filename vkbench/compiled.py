@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar, overload
 
 import llvmlite.binding
 import numba
@@ -14,6 +14,9 @@ import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the thread co
 from numba.extending import get_cython_function_address
 from threadpoolctl import ThreadpoolController
 
+from .kernel_cache import keep_on_disk
+
+Function = Callable[..., Any]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -21,12 +24,22 @@ Result = TypeVar("Result")
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, release the GIL, and keep the machine code on disk."""
-    try:
-        return numba.njit(function, cache=True, **_OPTIONS)
-    except RuntimeError:  # neither the package's folder nor the user's cache folder is writable
-        return numba.njit(function, **_OPTIONS)
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, allocates: bool = True, inline: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Function | None = None, /, *, allocates: bool = True, inline: bool = False) -> Any:
+    """Compile on first use, release the GIL, and keep the machine code on disk.
+
+    With `allocates=False` the kernel cannot make arrays, and pays for no reference counts on those it is given.
+    With `inline=True` it is compiled into its callers.
+    """
+    if function is None:
+        return partial(kernel, allocates=allocates, inline=inline)
+    # Both options are always set, or numba would take them from whichever caller is compiled first.
+    compiled = numba.njit(function, **_OPTIONS | {"_nrt": allocates, "forceinline": inline})
+    keep_on_disk(compiled, function)
+    return compiled
 
 
 def fortran_routine(library: str, name: str, arguments: int) -> Any:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 
 from ..checks import Array
+from ..compiled import kernel
 
 _DUFFING, _REACTOR, _DAMPER = range(3)
 _SUBSTEPS = 16
@@ -38,7 +38,7 @@ def feedback_plant(kind: str, rng: Generator) -> tuple[Any, Callable[[Array], Ca
     return np.exp(np.linalg.eigvals(jacobian)), build
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _slope(law: int, constants: Array, x: Array, u: float) -> tuple[float, float, float]:
     if (
         law == _REACTOR
@@ -54,7 +54,7 @@ def _slope(law: int, constants: Array, x: Array, u: float) -> tuple[float, float
     return x[1], frequency**2 * (force - 0.2 * x[0] - 0.8 * x[2]), bouc_wen
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _integrate(law: int, constants: Array, u: Array, x: Array) -> Array:
     """The first state at each sample, by Runge-Kutta with the input held. `x` ends as the last state."""
     y, probe, step = np.empty(len(u)), np.empty(3), np.empty(3)
