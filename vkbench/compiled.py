@@ -37,7 +37,8 @@ def kernel(function: Function | None = None, /, *, allocates: bool = True, inlin
     if function is None:
         return partial(kernel, allocates=allocates, inline=inline)
     # Both options are always set, or numba would take them from whichever caller is compiled first.
-    compiled = numba.njit(function, **_OPTIONS | {"_nrt": allocates, "forceinline": inline})
+    options: dict[str, Any] = {**_OPTIONS, "_nrt": allocates, "forceinline": inline}
+    compiled = numba.njit(function, **options)
     keep_on_disk(compiled, function)
     return compiled
 
