@@ -28,7 +28,7 @@ def test_signals_show_each_record_and_input_with_the_held_out_parts_shaded():
             np.concatenate([trace[axis] for trace in figure.data[2 * row : 2 * row + 2]]) for axis in "xy"
         )
         np.testing.assert_array_equal(y[np.argsort(x)][:150], whole)
-    words = figure.layout.title.text + figure.layout.yaxis2.title.text + figure.layout.yaxis3.title.text
+    words = figure.layout.title.text + "".join(note.text for note in figure.layout.annotations)
     assert "(simulated)" in words and not any(markup in words for markup in ("<b>", "%{", "$"))
 
 

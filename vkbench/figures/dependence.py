@@ -94,9 +94,8 @@ def unit_square(
     figure.update_xaxes(range=[-0.03, 1], showgrid=False, zeroline=False, mirror=False, col=2)
     figure.update_yaxes(_signal_axis(names), gridcolor=SHADE, col=2)
     figure.update_layout(legend=_LEGEND_BELOW)
-    styled(figure, height=max(420, 150 + 16 * len(names)))
     return show_thresholds(
-        figure,
+        styled(figure, height=max(420, 150 + 16 * len(names))),
         selection,
         selection.mu_min if mu_min is None else mu_min,
         selection.eta_max if eta_max is None else eta_max,

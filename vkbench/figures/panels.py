@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from ..checks import Array
+from .labels import within_width
 from .style import BLUE, envelope, styled
 
 SIGNED = [[0, "#0B4F8A"], [0.25, "#6FAFD9"], [0.5, "#FFFFFF"], [0.75, "#F0A070"], [1, "#A63A00"]]
@@ -18,18 +19,19 @@ class Panels:
     """A grid whose panels are numbered in reading order. `gap` is the share of the width between columns."""
 
     def __init__(
-        self, headings: Sequence[str], columns: int = 2, gap: float = 0.13, height: int = _ROW_HEIGHT
+        self, headings: Sequence[str], columns: int = 2, gap: float = 0.17, height: int = _ROW_HEIGHT
     ):
         self.columns = min(columns, len(headings))
         rows = -(-len(headings) // self.columns)
         self.height = rows * height + (rows - 1) * _ROW_GAP
+        room = (1 - gap * (self.columns - 1)) / self.columns
         self.figure = make_subplots(
             rows,
             self.columns,
-            subplot_titles=list(headings),
+            subplot_titles=[within_width(heading, room + gap / 2) for heading in headings],
             horizontal_spacing=gap,
             vertical_spacing=_ROW_GAP / self.height if rows > 1 else 0,
-        )
+        ).update_annotations(font_size=13)
 
     def place(self, panel: int) -> dict[str, int]:
         return {"row": panel // self.columns + 1, "col": panel % self.columns + 1}

@@ -11,7 +11,7 @@ from ..checks import Array
 from ..searching import Result, Trace
 from ..searching.surfaces import Surface
 from ..systems.bases import Basis, Kautz
-from .style import COLOURS, GREEN, GREY, INK, ORANGE, RED, SKY, styled, text
+from .style import COLOURS, GREEN, GREY, INK, ORANGE, RED, SKY, axis_number, styled, text
 
 __all__ = ["error_surface", "search_progress", "unit_circle"]
 
@@ -48,7 +48,7 @@ def surface_parts(
     legend = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
     layout: dict[str, Any] = {"annotations": [], "legend": legend}
     for k, surface in enumerate(surfaces):
-        number = _axis_number(k)
+        number = axis_number(k)
         domain = [
             k / len(surfaces) + 0.03 * (k > 0),
             (k + 1) / len(surfaces) - 0.06 * (k + 1 < len(surfaces)),
@@ -84,7 +84,7 @@ def _rings(b: float, c: float, panels: int) -> list[dict[str, Any]]:
     ring = {"type": "circle", "xsizemode": "pixel", "ysizemode": "pixel", "xanchor": b, "yanchor": c}
     ring |= {"x0": -7, "x1": 7, "y0": -7, "y1": 7}
     return [
-        ring | {"xref": f"x{_axis_number(k)}", "yref": f"y{_axis_number(k)}", "line": line}
+        ring | {"xref": f"x{axis_number(k)}", "yref": f"y{axis_number(k)}", "line": line}
         for k in range(panels)
         for line in ({"color": INK, "width": 4.5}, {"color": "white", "width": 2})
     ]
@@ -155,10 +155,6 @@ def circle_parts(bases: Basis | Mapping[str, Basis]) -> dict[str, Any]:
         "showlegend": isinstance(bases, Mapping),
     }
     return {"data": traces, "layout": layout}
-
-
-def _axis_number(panel: int) -> str:
-    return str(panel + 1) if panel else ""
 
 
 def _axis(name: str, values: Array) -> dict[str, Any]:

@@ -1,19 +1,25 @@
 """The look that all figures share."""
 
 import html
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
 from ..checks import Array
+from .labels import fit_labels
 
 # The Okabe-Ito colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
 INK, GREY, GRID, SHADE = "#222222", "#777777", "#E5E5E5", "rgba(120, 120, 120, 0.15)"
 
-# No button that uploads the chart to a third party.
-CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": True}
+CONFIG = {
+    "displaylogo": False,
+    "showSendToCloud": False,  # that button uploads the chart to a third party
+    "responsive": True,
+    "toImageButtonOptions": {"format": "svg", "filename": "figure"},
+}
 
 _AXIS = {
     "gridcolor": GRID,
@@ -40,9 +46,26 @@ TEMPLATE = go.layout.Template(
 )
 
 
+class Figure(go.Figure):
+    """A figure that brings its toolbar's settings along, so that the camera button saves an SVG file."""
+
+    def show(self, *arguments: Any, **options: Any) -> None:
+        super().show(*arguments, **{"config": CONFIG, **options})
+
+    def _ipython_display_(self) -> None:
+        self.show()
+
+
 def styled(figure: go.Figure, title: str = "", height: int = 380) -> go.Figure:
     """Give a figure the shared look. `title` may hold markup, so pass users' words through `text`."""
-    return figure.update_layout(template=TEMPLATE, title=title or None, height=height)
+    figure = Figure(figure).update_layout(template=TEMPLATE, title=title or None, height=height)
+    fit_labels(figure)
+    return figure
+
+
+def axis_number(panel: int) -> str:
+    """What plotly puts after "x" or "yaxis" for a panel counted from 0."""
+    return str(panel + 1) if panel else ""
 
 
 def text(words: object) -> str:
@@ -55,7 +78,7 @@ def time_axis(samples: int, dt: float | None) -> tuple[Array, str]:
     return np.arange(samples, dtype=float) * (dt or 1.0), "time (s)" if dt else "sample"
 
 
-def envelope(x: Array, y: Array, points: int = 2000) -> tuple[Array, Array]:
+def envelope(x: np.ndarray, y: Array, points: int = 2000) -> tuple[Array, Array]:
     """At most about `points` samples that keep each stretch's lowest and highest value."""
     if len(y) <= points:
         return x, y

@@ -5,17 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from ..checks import Array
-from ..data import Data, require_data
+from ..data import Data, as_columns, require_data
 from ..model import Model
 from ..model.score import Score, score_of
-from .style import BLUE, GREEN, GREY, RED, SHADE, envelope, styled, text
+from .style import BLUE, GREEN, GREY, RED, SHADE, axis_number, envelope, styled, text
 
 __all__ = ["comparison", "signals"]
 
 _MOST_DIVIDERS, _POINTS = 30, 2500
+
+Window = Sequence[float]  # from and to, on the time axis; empty for all of it
 
 
 class FreeRun(NamedTuple):
@@ -36,7 +37,7 @@ class FreeRun(NamedTuple):
 class _Timeline:
     """Records end to end. Each of a few test records follows its training partner, if it has one."""
 
-    def __init__(self, train: Data, test: Data | None) -> None:
+    def __init__(self, train: Data, test: Data | None, window: Window = ()) -> None:
         parts = [require_data(train)] if test is None else [require_data(train), require_data(test)]
         order = [(part, k) for part, data in enumerate(parts) for k in range(len(data.records))]
         self.paired = len(parts[0].records) == len(parts[-1].records) <= _MOST_DIVIDERS
@@ -50,23 +51,28 @@ class _Timeline:
         for part, k in order:
             self.spans[part].append((self.length, self.length + len(parts[part].records[k].y)))
             self.length = self.spans[part][-1][1]
+        self.range = list(window) or [0, (self.length - 0.5) * self.step]
+        self.first, self.last = (
+            int(np.clip(end / self.step + beyond, 0, self.length))
+            for end, beyond in zip(self.range, (0, 2), strict=True)
+        )
+        if self.last - self.first > _POINTS:
+            self.title += ", drawn as an envelope"
+
+    def points(self, part: int, records: Sequence[Array]) -> list[tuple[Array, Array]]:
+        """The times and values of each record in the window; of very many samples, their envelope."""
+        found = []
+        for (start, stop), values in zip(self.spans[part], records, strict=True):
+            first, last = max(start, self.first), min(stop, self.last)
+            if first < last:
+                points = max(_POINTS * (last - first) // (self.last - self.first), 4)
+                x, y = envelope(np.arange(first, last), values[first - start : last - start], points)
+                found.append((x * self.step, y))
+        return found
 
     def line(self, part: int, records: Sequence[Array], colour: str, **more: Any) -> dict[str, Any]:
-        """One trace, broken between records; long ones are drawn as their envelope."""
-        xs, ys, gap = [], [], np.array([np.nan])
-        for (start, stop), values in zip(self.spans[part], records, strict=True):
-            points = max(_POINTS * (stop - start) // self.length, 4)
-            x, y = envelope(np.arange(start, stop, dtype=float), values, points)
-            xs += [x * self.step, gap]
-            ys += [y, gap]
-        x, y = np.concatenate(xs[:-1]), np.concatenate(ys[:-1])
-        return {
-            "type": "scatter",
-            "mode": "lines",
-            "x": x,
-            "y": y,
-            "line": {"color": colour, "width": 1.4},
-        } | more
+        look = {"type": "scatter", "mode": "lines", "line": {"color": colour, "width": 1.4}}
+        return look | _broken(self.points(part, records)) | more
 
     def shapes(self) -> list[dict[str, Any]]:
         def band(start: int, stop: int, **look: Any) -> dict[str, Any]:
@@ -83,25 +89,71 @@ class _Timeline:
         dividers = [band(start, start, type="line", line=dotted) for start, _ in train[1:]]
         return shaded + (dividers if len(dividers) <= _MOST_DIVIDERS else [])
 
-    def axis(self) -> dict[str, Any]:
-        return {"title": {"text": self.title}, "range": [0, (self.length - 0.5) * self.step]}
+    def layout(self, rows: int, headings: Sequence[str] = ()) -> dict[str, Any]:
+        """Panels one above the other, on one time axis."""
+        layout: dict[str, Any] = {
+            "xaxis": {
+                "title": {"text": self.title},
+                "range": self.range,
+                "anchor": f"y{axis_number(rows - 1)}",
+            },
+            "shapes": self.shapes(),
+        }
+        gap = 0.24 / rows if headings else 0.0
+        for row in range(rows):
+            domain = [1 - (row + 1) / rows, 1 - row / rows - gap]
+            layout[f"yaxis{axis_number(row)}"] = {"domain": domain, "fixedrange": True}
+        place = {"x": 0, "y": 1, "xref": "paper", "xanchor": "left", "yanchor": "bottom", "showarrow": False}
+        layout["annotations"] = [
+            {"text": heading, "yref": f"y{axis_number(row)} domain", **place}
+            for row, heading in enumerate(headings)
+        ]
+        return layout
+
+
+def _broken(pieces: Sequence[tuple[Array, Array]]) -> dict[str, Array]:
+    """The x and y of one trace with a gap between its pieces."""
+    return {
+        name: np.concatenate([[], *(np.append(piece[axis], np.nan) for piece in pieces)])[:-1]
+        for axis, name in enumerate("xy")
+    }
 
 
 def signals(data: Data, test: Data | None = None) -> go.Figure:
-    """The output above each input, with the held-out data `test` shaded."""
-    timeline, names = _Timeline(data, test), [data.output_name, *data.input_names]
-    figure = make_subplots(len(names), 1, shared_xaxes=True, vertical_spacing=0.12 / len(names))
-    for row, name in enumerate(names):
+    """Each output above each input.
+
+    Parameters
+    ----------
+    data : Data
+    test : Data, optional
+        Held-out data, which is shaded.
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> figure = vk.figures.signals(*vk.datasets.load("simulated-drive"))
+    """
+    return signals_within(data, test, ())
+
+
+def signals_within(data: Data, test: Data | None, window: Window) -> go.Figure:
+    timeline, traces = _Timeline(data, test, window), []
+    rows = [("output", k, name) for k, name in enumerate(data.output_names)]
+    rows += [("input", k, name) for k, name in enumerate(data.input_names)]
+    for row, (role, column, name) in enumerate(rows):
         for number, part in enumerate([data] if test is None else [data, test]):
-            records = [u[:, row - 1] if row else y for u, y in part.records]
-            figure.add_trace(
-                timeline.line(number, records, GREEN if row else BLUE, name=text(name)), row + 1, 1
+            records = [(u if role == "input" else as_columns(y))[:, column] for u, y in part.records]
+            colour = GREEN if role == "input" else BLUE
+            traces.append(
+                timeline.line(number, records, colour, name=text(name), yaxis=f"y{axis_number(row)}")
             )
-        figure.update_yaxes(title=f"{'input' if row else 'output'} {text(name)}", row=row + 1)
-    figure.update_xaxes(timeline.axis(), row=len(names))
-    figure.update_layout(shapes=timeline.shapes(), showlegend=False, margin_t=40)
+    layout = timeline.layout(len(rows), [f"{role}: {text(name)}" for role, _, name in rows])
+    figure = go.Figure(traces, layout | {"showlegend": False, "margin": {"t": 40}})
     held_out = "" if test is None else f", and {len(test):,} held out (shaded)"
-    return styled(figure, f"{text(data.label)}: {len(data):,} samples{held_out}", 100 + 100 * len(names))
+    return styled(figure, f"{text(data.label)}: {len(data):,} samples{held_out}", 100 + 100 * len(rows))
 
 
 def comparison(
@@ -124,9 +176,11 @@ def comparison_of(train: FreeRun, test: FreeRun | None = None) -> go.Figure:
     return styled(go.Figure(comparison_parts(train, test)), title, 360)
 
 
-def comparison_parts(train: FreeRun, test: FreeRun | None = None, *, errors: bool = True) -> dict[str, Any]:
+def comparison_parts(
+    train: FreeRun, test: FreeRun | None = None, *, errors: bool = True, window: Window = ()
+) -> dict[str, Any]:
     """The comparison as plain dictionaries, which are quick enough to follow a slider."""
-    timeline = _Timeline(train.data, test.data if test else None)
+    timeline = _Timeline(train.data, test.data if test else None, window)
     measured, simulated = [], []
     kinds = zip([train, test] if test else [train], ["training", "held-out test"], [BLUE, RED], strict=False)
     for part, (run, kind, colour) in enumerate(kinds):
@@ -137,18 +191,16 @@ def comparison_parts(train: FreeRun, test: FreeRun | None = None, *, errors: boo
         if errors:
             name = f"{kind}: free-run MSE {run.score.mse:.3g}, RMSE {run.score.rmse:.3g}"
         simulated.append(timeline.line(part, run.outputs, colour, name=name, hoverinfo="x+y"))
-    layout = {
-        "xaxis": timeline.axis(),
-        "yaxis": {"title": {"text": text(train.data.output_name)}, **_range_around(measured, simulated)},
-        "shapes": timeline.shapes(),
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-    }
+    layout = timeline.layout(1) | {"legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}}
+    layout["yaxis"] |= {"title": {"text": text(train.data.output_name)}, **_range_around(measured, simulated)}
     return {"data": measured + simulated, "layout": layout}
 
 
 def _range_around(measured: list[dict[str, Any]], simulated: list[dict[str, Any]]) -> dict[str, Any]:
     """A range that follows the measurements, so that an output which blows up does not flatten them."""
     y, outputs = (np.concatenate([trace["y"] for trace in traces]) for traces in (measured, simulated))
+    if np.isnan(y).all():
+        return {}
     low, high = np.nanmin(y), np.nanmax(y)
     span = (high - low) or 1.0
     bottom = np.clip(np.nanmin(outputs), low - span / 2, low - span / 10)
