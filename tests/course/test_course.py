@@ -24,7 +24,14 @@ MISTAKES = {
     "3a": [(0.964, -0.806), (0.94, -0.7), (1.5, -0.6)],
     "3b": [(-0.5, 0.4), (0.5, -0.4)],
     "4a": [0.01, 1, 10],
-    "4b": [(9, 25, 0, 1), (12, 37, 0.6, -2), (9, 0, 0.8, 0), (9, -1e-3, 0.8, 1.3)],
+    "4b": [
+        (9, 25, 0.93, 1.3),
+        (9, 25, 0.75, 1.3),
+        (9, 25, 0, 1),
+        (12, 37, 0.6, -2),
+        (9, 0, 0.8, 0),
+        (9, -1e-3, 0.8, 1.3),
+    ],
     "4c": [(0.3, -0.3), (-0.4, -0.8)],
     "5a": [(0.1, 0, 0), (0.0004, 0.1197, 0.8814)],
     "5b": [2.86, 6.0, 10.0],
@@ -76,6 +83,29 @@ def test_an_answer_of_the_wrong_kind_is_told_so_and_raises_nothing(exercise):
 def test_a_rounded_answer_passes():
     assert vk.course.check("1a", [0.89, -0.8])
     assert vk.course.check("5a", [0.10, 0.12, 0.38])
+
+
+def test_a_basis_stands_for_its_pair_and_a_pole_is_named_as_one():
+    assert vk.course.check("1a", vk.Kautz.from_pole(0.8 + 0.4j, 2))
+    assert "Refine the grid" in vk.course.check("3a", vk.Kautz(0.5, -0.5, 6)).message
+    for exercise in ("1a", "3a"):
+        for pole in (0.8 + 0.4j, (0.8 + 0.4j, 0.8 - 0.4j), vk.Kautz(0.9, -0.7, 2).poles):
+            assert "That is a pole" in vk.course.check(exercise, pole).message
+        assert vk.course.check(exercise, vk.Laguerre(0.5, 2)).message.endswith("should be a pair (b, c).")
+
+
+def test_a_descent_that_misses_is_told_where_it_ended():
+    end = vk.search(vk.datasets.load()[0], 6, method="lm", start=(-0.4, -0.8), criterion="mse").basis
+    assert f"ends at ({end.b:.2f}, {end.c:.2f})" in vk.course.check("4c", (-0.4, -0.8)).message
+
+
+def test_the_first_lesson_runs_with_the_pole_of_exercise_1b():
+    scope = {"interactive": False}
+    exec(
+        next(c.source for c in cells_of("course/1") if "pole = 0.95" in c.source).replace("0.95", "0.98"),
+        scope,
+    )
+    assert vk.course.check("1b", scope["needed"]["Laguerre, pole 0.6"])
 
 
 def test_an_unknown_exercise_is_refused():
@@ -156,7 +186,10 @@ def test_bayesian_optimisation_follows_the_expected_improvement():
     assert five.best_x == pytest.approx(8, abs=0.05)
     assert five.by_drawing == pytest.approx(five.by_formula, rel=0.02)
     assert five.early.acquisition(five.grid).max() == pytest.approx(five.by_formula, rel=0.01)
-    assert all(five.draw(evaluations).data for evaluations in (3, 15))
+    for figure in map(five.draw, range(3, 16)):
+        curve, marker = figure.data[-2:]
+        assert np.interp(marker.x, curve.x, curve.y) == pytest.approx(marker.y)
+        assert ("peak" in marker.name) == (marker.y[0] > curve.y.max() / 2)
     assert len(five.bayes.trace) == 40 and five.bayes.value < 1.15 * five.surface.values.min()
     assert five.polished.value <= five.surface.values.min() and len(five.polished.trace) < 30
 
@@ -172,4 +205,4 @@ def test_the_least_training_error_belongs_to_the_worst_model():
     assert largest[1] > 100 * largest[0]
     remedies = six.table.iloc[1:]
     assert (remedies["training MSE"] > training[-1]).all()
-    assert (remedies["held-out MSE"] < six.test.y.var() / 2).all()
+    assert (remedies["test MSE"] < six.test.y.var() / 2).all()

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..checks import one_of, real_array
-from .exercises import EXERCISES
+from ..systems.bases import Kautz
+from .exercises import EXERCISES, PAIR, Exercise
 
 _COLOURS = {True: "#009E73", False: "#D55E00", None: "#888888"}
 
@@ -31,7 +32,19 @@ class Verdict:
 
 
 def check(exercise: str, answer: Any) -> Verdict:
-    """Judge the answer to an exercise such as "1a". A missing or wrong answer is never an error.
+    """Judge the answer to an exercise. A missing or wrong answer is never an error.
+
+    Parameters
+    ----------
+    exercise : str
+        Its name in the lesson, such as "1a".
+    answer : a number, or a list or table of numbers
+        Where a pair (b, c) is asked for, a `vk.Kautz` will do.
+
+    Returns
+    -------
+    Verdict
+        `correct` is True, False, or None while unanswered, and `message` has the hint.
 
     Examples
     --------
@@ -42,12 +55,26 @@ def check(exercise: str, answer: Any) -> Verdict:
     parts = answer if isinstance(answer, list | tuple) else [answer]
     if any(part is ... or part is None for part in parts):
         return Verdict(None, f"Exercise {exercise} is not answered yet: replace the dots with {task.form}.")
+    fault = _fault(task, answer)
+    return Verdict(False, f"✗ Not yet. {fault}") if fault else Verdict(True, "✓ Correct.")
+
+
+def _fault(task: Exercise, answer: Any) -> str:
+    """What is wrong with an answer, in the student's terms; empty if it is right."""
+    wanted = f"The answer should be {task.form}."
+    if task.form == PAIR:
+        if isinstance(answer, Kautz):
+            answer = answer.b, answer.c
+        elif any(isinstance(part, complex) for part in (answer if np.iterable(answer) else [answer])):
+            return f"That is a pole. {wanted} For a complex pole p, c = -|p|² and b = 2 Re(p) / (1 + |p|²)."
     try:
         values = np.squeeze(real_array("The answer", answer))
-        if values.shape != task.shape:
-            return Verdict(False, f"✗ Not yet. The answer should be {task.form}.")
-        with np.errstate(all="ignore"):
-            correct = task.passes(values)
-    except (ValueError, OverflowError) as error:
-        return Verdict(False, f"✗ Not yet. {error}")
-    return Verdict(True, "✓ Correct.") if correct else Verdict(False, f"✗ Not yet. {task.hint}")
+    except ValueError:
+        return wanted
+    if values.shape != task.shape:
+        return wanted
+    if task.form == PAIR and np.abs(values).max() >= 1:
+        return "Both b and c must lie strictly between -1 and 1, or the poles are unstable."
+    with np.errstate(all="ignore"):
+        outcome = task.passes(values)
+    return outcome if isinstance(outcome, str) else "" if outcome else task.hint

@@ -14,12 +14,15 @@ from ..searching import search
 from ..systems.bases import Kautz, Laguerre
 from ..systems.monomials import term_count
 
-_PAIR = "a pair (b, c)"
+PAIR = "a pair (b, c)"
+_NOISE = 0.02  # its standard deviation in `mystery_curve`
 
 
 @dataclass(frozen=True)
 class Exercise:
-    passes: Callable[[Array], bool]
+    """`passes` says whether an answer is right, or else may say in words what is wrong with it."""
+
+    passes: Callable[[Array], bool | str]
     hint: str
     form: str = "one number"
     shape: tuple[int, ...] = ()
@@ -30,7 +33,7 @@ EXERCISES: dict[str, Exercise] = {}
 
 def _exercise(
     name: str, hint: str, form: str = "one number", shape: tuple[int, ...] = ()
-) -> Callable[[Callable[[Array], bool]], None]:
+) -> Callable[[Callable[[Array], bool | str]], None]:
     return lambda passes: EXERCISES.update({name: Exercise(passes, hint, form, shape)})
 
 
@@ -41,7 +44,7 @@ def _near(answer: ArrayLike, truth: ArrayLike, tolerance: float = 0.005) -> bool
 
 def mystery_curve() -> Array:
     """Simulated, noisy samples of lesson 4's curve at t = 1, ..., 100, with parameters to be found."""
-    return _curve(np.array([9.0, 25.0, 0.8, 1.3])) + 0.02 * np.random.default_rng(0).standard_normal(100)
+    return _curve(np.array([9.0, 25.0, 0.8, 1.3])) + _NOISE * np.random.default_rng(0).standard_normal(100)
 
 
 def black_box(x: ArrayLike) -> Array:
@@ -60,7 +63,7 @@ def _lowest_training_mse(size: int) -> float:
     return search(datasets.load("simulated-drive")[0], size, criterion="mse").value
 
 
-@_exercise("1a", "c is minus the squared radius, and b = 2 Re(p) / (1 + |p|²).", _PAIR, (2,))
+@_exercise("1a", "c is minus the squared radius, and b = 2 Re(p) / (1 + |p|²).", PAIR, (2,))
 def _(answer: Array) -> bool:
     basis = Kautz.from_pole(0.8 + 0.4j, 2)
     return _near(answer, [basis.b, basis.c])
@@ -93,7 +96,7 @@ def _(answer: Array) -> bool:
 
 
 @_exercise(
-    "3a", "The error there is not within 2% of the lowest. Refine the grid near its best cell.", _PAIR, (2,)
+    "3a", "The error there is not within 2% of the lowest. Refine the grid near its best cell.", PAIR, (2,)
 )
 def _(answer: Array) -> bool:
     train = datasets.load("simulated-drive")[0]
@@ -102,9 +105,7 @@ def _(answer: Array) -> bool:
     ).mse < 1.02 * _lowest_training_mse(6)
 
 
-@_exercise(
-    "3b", "Match z² + b(c - 1)z - c with (z - 0.8)(z + 0.5), starting from the last term.", _PAIR, (2,)
-)
+@_exercise("3b", "Match z² + b(c - 1)z - c with (z - 0.8)(z + 0.5), starting from the last term.", PAIR, (2,))
 def _(answer: Array) -> bool:
     return _near(Kautz(answer[0], answer[1], 2).poles, [0.8, -0.5])
 
@@ -121,15 +122,19 @@ def _(answer: Array) -> bool:
     (4,),
 )
 def _(answer: Array) -> bool:
-    return bool(np.mean((_curve(answer) - mystery_curve()) ** 2) < 0.01)
+    return bool(np.mean((_curve(answer) - mystery_curve()) ** 2) < 1.5 * _NOISE**2)
 
 
-@_exercise(
-    "4c", "b must be negative, and the descent must end in the lowest minimum. Try c near 0.", _PAIR, (2,)
-)
-def _(answer: Array) -> bool:
+@_exercise("4c", "b must be negative.", PAIR, (2,))
+def _(answer: Array) -> bool | str:
+    if answer[0] >= 0:
+        return False
     descent = search(datasets.load("simulated-drive")[0], 6, method="lm", start=answer, criterion="mse")
-    return bool(answer[0] < 0 and descent.value < 1.02 * _lowest_training_mse(6))
+    end, lowest = descent.basis, _lowest_training_mse(6)
+    return descent.value < 1.02 * lowest or (
+        f"From there the descent ends at ({end.b:.2f}, {end.c:.2f}) with a training MSE of {descent.value:.3g}, "
+        f"and the lowest is {lowest:.3g}. Find that end on the surface, and start where the slope leads past it."
+    )
 
 
 @_exercise("5a", "We minimise, so the gain is the best value minus the mean.", "three numbers", (3,))

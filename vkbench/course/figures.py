@@ -216,16 +216,11 @@ def bayes_step(optimiser: BayesianOptimiser, x: Array, truth: Array) -> go.Figur
     _line(figure, 1, x, truth, GREY, "true error, hidden from the optimiser", "dash")
     _line(figure, 1, x, mean, BLUE, "posterior mean")
     _line(figure, 1, optimiser.points[:, 0], optimiser.values, RED, "evaluated", **_dots(9))
-    _line(figure, 2, x, optimiser.acquisition(x), GREEN, fill="tozeroy")
-    _line(
-        figure,
-        2,
-        [following],
-        optimiser.acquisition([following]),
-        ORANGE,
-        "next",
-        **_dots(13, "triangle-down"),
-    )
+    x = np.union1d(x, following)  # late on, the acquisition's peak is narrower than the grid's step
+    worth, chosen = optimiser.acquisition(x), optimiser.acquisition([following])
+    reason = "the acquisition's peak" if chosen[0] > worth.max() / 2 else "the widest gap"
+    _line(figure, 2, x, worth, GREEN, fill="tozeroy")
+    _line(figure, 2, [following], chosen, ORANGE, f"next: {reason}", **_dots(11, "diamond"), cliponaxis=False)
     margin = np.ptp(truth) / 4
     return figure.update_layout(yaxis_range=[truth.min() - margin, truth.max() + margin])
 
@@ -237,7 +232,7 @@ def overfitting(models: Mapping[int, Model], size: int, train: Data, test: Data)
     t, unit = time_axis(len(train) + len(test), train.dt)
     figure = _panels(
         f"Size {size}, {models[size].n_terms} terms: training MSE {training[size]:.2g}, "
-        f"held-out MSE {held_out[size]:.2g}",
+        f"test MSE {held_out[size]:.2g}",
         (unit, "output"),
         ("Kautz functions", "free-run MSE"),
         column_widths=[0.62, 0.38],
@@ -246,7 +241,7 @@ def overfitting(models: Mapping[int, Model], size: int, train: Data, test: Data)
     _line(figure, 1, t, y, GREY, train.label)
     runs = [
         ("training", BLUE, t[:cut], models[size].simulate_records(train), training),
-        ("held out (shaded)", RED, t[cut:], models[size].simulate_records(test, after=train), held_out),
+        ("test (shaded)", RED, t[cut:], models[size].simulate_records(test, after=train), held_out),
     ]
     for name, colour, times, (output,), errors in runs:
         _line(figure, 1, times, output, colour, f"model, {name}")
@@ -258,7 +253,7 @@ def overfitting(models: Mapping[int, Model], size: int, train: Data, test: Data)
         [min(models), max(models)],
         [test.y.var()] * 2,
         GREY,
-        "variance of the held-out output",
+        "variance of the test output",
         "dot",
     )
     figure.add_vrect(t[cut], t[-1], fillcolor=SHADE, line_width=0, row=1, col=1)
