@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import vkbench as vk
@@ -42,3 +43,23 @@ def test_other_data_is_not_set_beside_the_printed_values(monkeypatch, tmp_path):
     study = vk.thesis.load()
     assert "(simulated)" in repr(study) and "do not apply" in repr(study)
     assert "printed" not in study.table_2()
+
+
+def test_the_thesis_record_is_known_by_its_samples(measured, tmp_path):
+    study = vk.thesis.load(measured / "DATAUNIF.MAT", inputs="u11", output="z11")
+    assert study.as_printed and "NOT" not in repr(study)
+    assert not vk.thesis.load(measured / "DATAUNIF.MAT", inputs="u12", output="z12").as_printed
+    np.savetxt(
+        tmp_path / "copy.csv", np.c_[study.data.u, study.data.y], "%.4f", ",", header="u,y", comments=""
+    )
+    assert vk.thesis.load(tmp_path / "copy.csv").as_printed
+    assert not vk.thesis.load(study.data[1:]).as_printed
+
+
+def test_a_table_in_latex_has_the_same_numbers_and_escapes_its_words():
+    columns = pd.MultiIndex.from_tuples([("50% & more", "b"), ("50% & more", "training")])
+    table = pd.DataFrame([[-0.6871, 2.1682e-4], [np.nan, 5289.0]], ["a_1", "#2"], columns)
+    lines = vk.thesis.latex(table).splitlines()
+    assert (lines[0], lines[-1]) == (r"\begin{tabular}{lrr}", r"\end{tabular}")
+    assert r"\multicolumn{2}{c}{50\% \& more}" in lines[2]
+    assert lines[5:7] == [r"a\_1 & $-0.687$ & $2.17 \times 10^{-4}$ \\", r"\#2 &  & $5.29 \times 10^{3}$ \\"]

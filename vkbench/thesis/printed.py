@@ -1,5 +1,23 @@
 """The numbers as printed in Serafin (2022), misprints included. Every MSE is a training error."""
 
+import numpy as np
+
+from ..data import Data
+
+# The thesis's record is u11 and z11 of DATAUNIF.MAT. These are the sums of cos(k t) times each, for k = 1, 2, 3.
+# Unlike a hash, they survive an export to text with four decimals.
+_SAMPLES = 500
+_FINGERPRINT = ((-10.32487, 2.00482), (-2.08094, 0.11871), (9.09570, 0.02551))
+
+
+def is_the_record(data: Data) -> bool:
+    """Whether the printed numbers are about these samples."""
+    samples = np.column_stack([data.u, data.y])
+    if samples.shape != (_SAMPLES, 2):
+        return False
+    return np.allclose(np.cos(np.outer([1, 2, 3], np.arange(_SAMPLES))) @ samples, _FINGERPRINT, atol=3e-3)
+
+
 # Table 2, for tests 1 to 20: Levenberg-Marquardt's start (b, c), its end (b, c) and the MSE with 2 functions.
 TABLE_2 = (
     ((0.0, -0.3), (0.27, -0.06), 0.218),

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .. import datasets
 from ..checks import Array, whole_number
-from ..data import Data, require_data
+from ..data import Data, one_output, require_data
 from ..files import read, training_and_test
 from ..fitting import fit
 from ..searching import Result, Search
@@ -25,28 +25,49 @@ BAYES: dict[str, Any] = {"method": "bayes", "criterion": "mse", "kernel": "squar
 Row = dict[tuple[str, str], Any]
 
 
-def load(data: str | None = None, seed: int = 0, **read_options: Any) -> Study:
-    """The study on the first record of a data set or a file.
+def load(data: Any = None, seed: int = 0, **read_options: Any) -> Study:
+    """The thesis's study on the first record of some data. Its searches run on first use.
 
-    By default that is "ced", the thesis's own data, if it is at hand, and otherwise "simulated-drive".
+    Parameters
+    ----------
+    data : a data set's name, a file's path or a Data, optional
+        By default "ced", the thesis's own data, if it is at hand, and otherwise "simulated-drive".
+    seed : int
+        Of the Bayesian optimisation.
+    read_options
+        Those of `vk.read`, for a file.
+
+    Returns
+    -------
+    Study
+        It has `table_2()`, `table_3()`, `table_5()`, `table_6()` and `table_global()`. They show the printed
+        values too if the samples are the thesis's, whichever file they came from.
+
+    Examples
+    --------
+    >>> vk.thesis.load("simulated-drive").as_printed
+    False
     """
-    source = data or ("ced" if "ced" in datasets.available() else "simulated-drive")
-    if source not in datasets.NAMES:
-        return Study(read(source, **read_options).record(0), seed)
-    inputs = training_and_test(source, **read_options)[0].input_names
-    return Study(datasets.load_whole(source).with_inputs(inputs).record(0), seed, as_printed=source == "ced")
+    if data is None:
+        data = "ced" if "ced" in datasets.available() else "simulated-drive"
+    if isinstance(data, str) and data in datasets.NAMES:
+        data = datasets.load_whole(data).with_inputs(training_and_test(data, **read_options)[0].input_names)
+    elif not isinstance(data, Data):
+        data = read(data, **read_options)
+    return Study(one_output(data, None, "The thesis's study").record(0), seed)
 
 
 class Study:
-    """The thesis's searches on `data`, each run on first use. With `as_printed`, tables show its values too.
+    """The thesis's searches on `data`, each run on first use. `as_printed` says that it is the thesis's record.
 
     Every error is a free-run MSE. "training" is the plain model's, fitted to the whole record as in the
     thesis. "held-out" keeps the poles, fits the coefficients to `train`, the first 80%, and scores `test`,
     the rest. "held-out, default fit" does the same with the default model.
     """
 
-    def __init__(self, data: Data, seed: int = 0, as_printed: bool = False) -> None:
-        self.data, self.seed, self.as_printed = require_data(data), whole_number("seed", seed), as_printed
+    def __init__(self, data: Data, seed: int = 0) -> None:
+        self.data, self.seed = require_data(data), whole_number("seed", seed)
+        self.as_printed = printed.is_the_record(data)
         self.train, self.test = data.split(0.8)
         self._errors: dict[tuple[Kautz, bool, bool], float] = {}
 
@@ -152,20 +173,6 @@ class Study:
             f"Predicting the training mean gives a held-out MSE of "
             f"{np.nanmean((self.test.y - np.nanmean(self.train.y)) ** 2):.3g}: a useful model must beat that."
         )
-
-
-def shown(table: pd.DataFrame) -> Any:
-    """A table set out for reading: poles to three decimals, errors to three digits, groups ruled apart."""
-    formats = {column: "{:.3f}" if column[1] in ("b", "c") else "{:.2e}" for column in table.columns}
-    groups = table.columns.get_level_values(0)
-    rule = [{"selector": "", "props": "border-left: 1px solid #999"}]
-    return (
-        table.style.format(formats, na_rep="")
-        .set_table_styles(dict.fromkeys(table.columns[~groups.duplicated()], rule))
-        .set_table_styles(
-            [{"selector": "th.col_heading.level0", "props": "text-align: center"}], overwrite=False
-        )
-    )
 
 
 def _table(rows: Mapping[Any, Row], index: str) -> pd.DataFrame:
