@@ -33,8 +33,6 @@ PATIENCE_SECONDS = 90
 
 _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    # Without windowing every cell is in the page, scrolled into view or not.
-    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
     "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
 }
 _PANEL = "window.jupyterapp.shell.currentWidget"
@@ -159,6 +157,17 @@ class Notebook:
         assert not errors, "\n".join(errors[0]["traceback"])
         self.page.get_by_text("Loading widget...").first.wait_for(state="detached")
 
+    def restart(self):
+        """Restart the kernel."""
+        self.page.evaluate(f"{_PANEL}.sessionContext.restartKernel()")
+        self.page.wait_for_function(f"{_PANEL}.sessionContext.session.kernel.status === 'idle'")
+
+    def upload(self, path):
+        """Send a file through the picker's Upload button."""
+        with self.page.expect_file_chooser() as choosing:
+            self.page.locator(".vk-upload").click()
+        choosing.value.set_files(path)
+
     def evaluate(self, expression):
         """The value, which JSON must be able to hold, of a Python expression in the notebook's kernel."""
         script = f"""code => {_PANEL}.sessionContext.session.kernel
@@ -180,7 +189,7 @@ class Notebook:
         """Save a picture of the window, or with `whole` of a window tall enough for every cell."""
         size = self.page.viewport_size
         if whole:
-            height = self.page.evaluate(f"{_PANEL}.content.viewportNode.scrollHeight")
+            height = self.page.evaluate(f"{_PANEL}.content.outerNode.scrollHeight")
             self.page.set_viewport_size({**size, "height": height + 150})
             self.page.evaluate(f"{_PANEL}.content.outerNode.scrollTop = 0")
             self.page.wait_for_timeout(1000)

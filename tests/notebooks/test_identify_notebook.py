@@ -11,6 +11,7 @@ import vkbench as vk
 def run(monkeypatch, tmp_path):
     """Runs the notebook on tables, and returns its variables and what it recorded."""
     recorded = {}
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(vk.report, "record", recorded.update)
     monkeypatch.setattr("IPython.display.display", lambda *_: None)
     monkeypatch.setattr("vkbench.widgets.picker.display", lambda *_: None)

@@ -16,6 +16,7 @@ from .formulas import markdown_to_html
 from .recording import MIME_TYPE
 
 _FIGURE, _WIDGET = "application/vnd.plotly.v1+json", "application/vnd.jupyter.widget-view+json"
+_LAB_ONLY = "lab-only"  # the tag of a cell that a report leaves out
 
 
 class _Exporter(HTMLExporter):
@@ -28,6 +29,7 @@ class _Exporter(HTMLExporter):
 def render(executed: Any, folder: Path) -> str:
     """The page for a notebook from `running.run`, whose Markdown finds pictures from `folder`."""
     notebook = copy.deepcopy(executed)
+    notebook.cells = [cell for cell in notebook.cells if _LAB_ONLY not in cell.metadata.get("tags", [])]
     has_figures = False
     for cell in notebook.cells:
         if cell.cell_type == "code":

@@ -7,6 +7,9 @@ _HOMES = {
     "choose_data": "picker",
     "explore": "explorer",
     "sliders": "controls",
+    "fold": "folding",
+    "return_here": "scrolling",
+    "save_model": "saving",
     "LiveFigure": "live",
 }
 

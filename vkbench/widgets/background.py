@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from IPython import get_ipython
 
@@ -52,15 +52,26 @@ class Worker:
                         break
 
 
+class Cell(NamedTuple):
+    id: str
+    run: str  # differs each time that the cell runs
+
+
+def running_cell() -> Cell | None:
+    """The notebook cell that is running now, if any."""
+    request = getattr(get_ipython(), "parent_header", {})
+    cell = request.get("metadata", {}).get("cellId")
+    return None if cell is None else Cell(cell, request["header"]["msg_id"])
+
+
 def on_rerun(action: Callable[[], None]) -> None:
     """Call `action` once, just before the notebook cell that is running now runs again."""
-    shell = get_ipython()
-    cell = getattr(shell, "parent_header", {}).get("metadata", {}).get("cellId")
+    shell, cell = get_ipython(), running_cell()
     if shell is None or cell is None:
         return
 
     def before_cell(info: Any) -> None:
-        if info.cell_id == cell:
+        if info.cell_id == cell.id:
             shell.events.unregister("pre_run_cell", before_cell)
             action()
 

@@ -146,6 +146,8 @@ class Exploration:
     @property
     def split(self) -> Split:
         source = self.source
+        if source.test is None:
+            raise ValueError("The explorer needs held-out data.")
         if self._split is None or self._split.train is not source.train:
             self._split = Split(source.train, source.test, source.warmup, source.continued)
         return self._split

@@ -57,7 +57,7 @@ class LiveFigure(anywidget.AnyWidget):
         if (library := _library()).comm is None:  # after Widget.close_all()
             _library.cache_clear()
             library = _library()
-        super().__init__(options=CONFIG if toolbar else CONFIG | {"displayModeBar": False}, **traits)
+        super().__init__(options=CONFIG if toolbar else CONFIG | {"modeBarButtons": [["toImage"]]}, **traits)
         self._library = library
         if figure is not None:
             self.show(figure)

@@ -1,10 +1,10 @@
-"""`choose_data`: a data set, a file or an upload, with column choosers and a preview."""
+"""`choose_data`: a data set, a file or an upload, with its columns and the options for reading it."""
 
 from __future__ import annotations
 
+import html
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,14 @@ import ipywidgets
 from IPython.display import display
 
 from .. import datasets, files
-from ..figures.time_series import signals
+from ..figures.time_series import Window, signals, signals_within
 from ..files.choosing import as_list
 from .controls import labelled, row
 from .live import LiveFigure, Status
-from .source import Source
+from .memory import Memory
+from .reading_controls import ReadingControls
+from .source import Source, file_names, is_data_set, preview_of, with_other_columns
 from .upload import UPLOADS, Upload
-
-_NOT_FOR_PREVIEW = ("inputs", "output", "holdout", "output_file", "name", "simulated")
 
 
 def choose_data(
@@ -30,131 +30,178 @@ def choose_data(
     read_options: Mapping[str, Any] | None = None,
     interactive: bool = True,
     plot: bool = True,
+    all_inputs: bool = False,
 ) -> Source:
-    """Load a data set or file, and show a picker that can replace it; if not `interactive`, only its signals.
+    """Load a data set or a file, and show a picker that can replace it.
 
-    The result's `train` and `test` follow the picker. `read_options` are those of `vk.read`, and `holdout`.
-    With `plot=False` the plot of the signals starts folded away or, without the picker, is left out.
+    What is chosen in the picker outlives a rerun and a restart of the kernel, until `data` is edited.
+
+    Parameters
+    ----------
+    data : a data set's name, a path, a list of paths, a DataFrame or a Data
+    inputs, output : a file's columns, by name or number
+    read_options : dict, optional
+        Those of `vk.read`; "holdout", the share that is held out, where 0 holds out nothing; and "records",
+        the numbers of the records to use.
+    interactive : bool
+        If False there is no picker, and bad data raises.
+    plot : bool
+        Whether to draw the signals.
+    all_inputs : bool
+        Where no inputs are named, take every column of a file but the output.
+
+    Returns
+    -------
+    Source
+        Its `train`, `test`, `warmup` and `continued` follow the picker, and `code()` loads them again.
+
+    Examples
+    --------
+    >>> source = vk.widgets.choose_data("simulated-drive", interactive=False, plot=False)
+    >>> len(source.train), len(source.test)
+    (400, 100)
     """
     options = dict(read_options or {})
     options |= {name: value for name, value in [("inputs", inputs), ("output", output)] if value is not None}
     if not interactive:
+        if all_inputs:
+            options = with_other_columns(preview_of(data, options), options)
         source = Source(data, **options)
         if plot:
             display(signals(source.train, source.test))
         return source
-    picker = Picker(data, options, plot)
+    picker = Picker(data, options, plot, all_inputs)
     display(picker)
     return picker.source
 
 
 class Picker(ipywidgets.VBox):
-    """The controls of `choose_data`."""
+    """The controls of `choose_data`. Its source holds what they name, or else nothing."""
 
-    def __init__(self, data: Any, options: dict[str, Any], plot: bool = True) -> None:
-        self.source = Source()
-        self._quiet = False
-        # How to read a file stays as the notebook gave it. Its columns and partner belong to that one file.
-        self._reading = {name: value for name, value in options.items() if name not in _NOT_FOR_PREVIEW}
-        self._holdout = {name: value for name, value in options.items() if name == "holdout"}
-        self.menu = ipywidgets.Dropdown(**labelled("Data", "250px"))
+    def __init__(self, data: Any, options: dict[str, Any], plot: bool = True, all_inputs: bool = False):
+        self.source, self._all_inputs, self._showing = Source(), all_inputs, False
+        self._memory = Memory("picker", {"data": data, **options}, subject="data")
+        # Options belong to the data that they were set for.
+        self._options_for: dict[str, dict[str, Any]] = {repr(data): options}
+        self.menu = ipywidgets.Dropdown(**labelled("Data", "230px"))
         self.path = ipywidgets.Text(
-            placeholder="path, then Enter", continuous_update=False, **labelled("or file", "280px")
+            placeholder="path, then Enter", continuous_update=False, **labelled("or file", "210px")
         )
-        self.status, self.view = Status(), LiveFigure()
-        self.upload = Upload(self.status, lambda path: self._on_choice(str(path)))
+        self.status, self.lines, self.view = Status(), ipywidgets.HTML(), LiveFigure()
+        self.upload = Upload(self.status, lambda path: self._on_choice(path.as_posix()), self._on_refusal)
+        self.unfold = ipywidgets.ToggleButton(description="Columns", icon="table", layout={"width": "100px"})
         self.plot = ipywidgets.Checkbox(plot, indent=False, **labelled("Show signals"))
-        self.inputs = ipywidgets.SelectMultiple(rows=6, **labelled("Inputs", "230px"))
-        self.output = ipywidgets.Dropdown(**labelled("Output", "210px"))
-        self.table = ipywidgets.HTML().add_class("vk-table")
-        self.columns = row(self.inputs, self.output, self.table)
-        super().__init__(
-            [row(self.menu, self.path, self.upload, self.plot), self.columns, self.status, self.view]
-        )
+        self.reading = reading = ReadingControls(self._on_edit)
+        bar = row(self.menu, self.path, self.upload, self.unfold, reading.holdout, reading.fields["records"])
+        bar.children += (self.plot,)
+        super().__init__([bar, reading.panel, self.status, self.lines.add_class("vk-lines"), self.view])
 
         self.menu.observe(lambda change: self._on_choice(change.new), "value")
         self.path.observe(lambda change: self._on_choice(change.new.strip().strip('"')), "value")
         self.plot.observe(lambda _: self._draw(), "value")
-        self.inputs.observe(self._on_columns, "value")
-        self.output.observe(self._on_columns, "value")
-        self._open(data, options)
+        self.view.observe(lambda change: self._draw(change.new["at"][:2]), "zoomed")
+        self.unfold.observe(lambda _: self._lay_out(), "value")
+        self.source.choose = self.choose
+        remembered = dict(self._memory.values)
+        self.choose(remembered.pop("data"), remembered)
 
-    @contextmanager
-    def _quietly(self) -> Iterator[None]:
-        self._quiet = True
+    def choose(self, data: Any, options: dict[str, Any]) -> None:
+        """Load `data`, show it in the controls, and remember it."""
+        self._data, self._options = data, {name: v for name, v in options.items() if v is not None}
+        self._options_for[repr(data)] = self._options
+        preview, options = None, self._options
         try:
-            yield
-        finally:
-            self._quiet = False
-
-    def _on_choice(self, data: str | None) -> None:
-        if data and not self._quiet:
-            self._open(data, {} if data in datasets.NAMES else self._reading | self._holdout)
-
-    def _on_columns(self, _: object) -> None:
-        if self._quiet:
-            return
-        if not self.inputs.value or self.output.value is None:
-            self.status.say("Choose one or more inputs (Ctrl-click for several) and the output.")
-            return
-        chosen = {"inputs": list(self.inputs.value), "output": self.output.value}
-        self._load(self.menu.value, self._reading | self._holdout | chosen)
-
-    def _open(self, data: Any, options: dict[str, Any]) -> None:
-        """Show what `data` holds, and load it if its columns are clear."""
-        name = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-        is_file = name is not None and name not in datasets.NAMES
-        with self._quietly():
-            # `vkbench lab` keeps the notebooks one folder below the user's data.
-            nearby = [str(path) for folder in (".", UPLOADS, "..") for path in sorted(Path(folder).glob("*"))]
-            found = [path for path in nearby if path.lower().endswith(files.SUFFIXES)]
-            self.menu.options = list(dict.fromkeys([*datasets.NAMES, *found, *([name] if name else [])]))
-            self.menu.value, self.path.value = name, name if is_file else ""
-        self.columns.layout.display = "none"
-        self._load(data, options)
-        if is_file and "output_file" not in options and os.path.isfile(os.path.expanduser(str(name))):
-            with self.status.catching():
-                self._offer_columns(files.preview(data, rows=5, **self._reading), self.source.data == name)
-
-    def _offer_columns(self, preview: files.Preview, loaded: bool) -> None:
-        names = preview.columns
-        # A name says more in the Python line than a number, but only one that is the file's own and unique.
-        keys = {
-            k: k if names.count(names[k]) > 1 or names[k] == f"column {k}" else names[k]
-            for k in preview.signals
-        }
-
-        def in_use(role: str, loaded_names: Sequence[str]) -> list[str | int]:
-            given = [*map(str, as_list(self.source.options.get(role))), *loaded_names]
-            return [key for k, key in keys.items() if str(k) in given or key in given]
-
-        with self._quietly():
-            self.inputs.options = self.output.options = [(names[k], key) for k, key in keys.items()]
-            self.inputs.value, self.output.value = (), None
-            if loaded:
-                self.inputs.value = in_use("inputs", self.source.train.input_names)
-                self.output.value = next(iter(in_use("output", [self.source.train.output_name])), None)
-        self.table.value = preview.head.to_html(index=False, border=0, max_cols=20, na_rep="")
-        self.columns.layout.display = None
-
-    def _load(self, data: Any, options: dict[str, Any]) -> None:
-        source = self.source
-        try:
-            source.load(data, options)
+            preview = preview_of(data, options)
+            options = with_other_columns(preview, options) if self._all_inputs else options
+            self._load(options, preview)
         except (ValueError, OSError) as error:
-            kept = "" if source.data is None else f" Still using {source.train.label}."
-            self.status.say(f"{error}{kept}", "error")
+            self.source.clear(str(error))
+            self.status.say(str(error), "error")
+        if self.source.data is None:
+            self.unfold.value = True
         else:
-            train = source.train
-            self.status.say(
-                f"{train.label}: {', '.join(train.input_names)} → {train.output_name}; "
-                f"{len(train):,} training and {len(source.test):,} held-out samples. "
-                "After a change, run the cells below again."
-            )
+            train = self.source.train
+            found = {"inputs": train.input_names, "output": train.output_names}
+            options = options | {role: [*as_list(options.get(role)), *found[role]] for role in found}
+        self._show_name()
+        self.reading.show(options, preview, official=is_data_set(data))
+        self._outputs_shown = self.reading.output.value
+        self._lay_out()
+        self._draw()
+        with self.status.catching():
+            self._memory.keep({"data": data, **self._options})
+
+    def _load(self, options: dict[str, Any], preview: files.Preview | None) -> None:
+        named = [as_list(options.get(role)) for role in ("inputs", "output")]
+        emptied = [] in (options.get("inputs"), options.get("output"))
+        if preview and not all(named) and (emptied or not self._columns_are_clear(preview, any(named))):
+            prompt = "Choose the inputs and the output in the picker (Ctrl-click for several)."
+            self.source.clear(prompt)
+            self.status.say(prompt, "prompt")
+            return
+        self.source.load(self._data, options)
+        train, test = self.source.train, self.source.test
+        self.status.say(
+            f"{train.label}: {', '.join(train.input_names)} → {train.output_name}; {len(train):,} training and "
+            f"{f'{len(test):,}' if test else 'no'} held-out samples. After a change, run the cells below again."
+        )
+
+    @staticmethod
+    def _columns_are_clear(preview: files.Preview, one_side_named: bool) -> bool:
+        return bool(preview.inputs) or (one_side_named and len(preview.signals) == 2)
+
+    def _on_choice(self, name: str | None) -> None:
+        if name and not self._showing:
+            self.unfold.value = True
+            self.choose(name, self._options_for.get(repr(name), {}))
+
+    def _on_edit(self, edit: Callable[[], dict[str, Any]]) -> None:
+        try:
+            edited = edit()
+            # Until the user narrows them down, the inputs are whatever is not an output.
+            unnarrowed = self._all_inputs and not self._options.get("inputs")
+            if unnarrowed and as_list(edited.get("output")) != list(self._outputs_shown):
+                edited.pop("inputs", None)
+            self.choose(self._data, self._options | edited)
+        except ValueError as error:
+            self._on_refusal(str(error))
+
+    def _on_refusal(self, why: str) -> None:
+        self.source.clear(why)
+        self.status.say(why, "error")
+        self._lay_out()
         self._draw()
 
-    def _draw(self) -> None:
+    def _show_name(self) -> None:
+        name = os.fspath(self._data) if isinstance(self._data, str | os.PathLike) else None
+        # `vkbench lab` keeps the notebooks one folder below the user's data.
+        nearby = [
+            path.as_posix() for folder in (".", UPLOADS, "..") for path in sorted(Path(folder).glob("*"))
+        ]
+        found = [path for path in nearby if path.lower().endswith(files.SUFFIXES)]
+        self._showing = True
+        try:
+            self.menu.options = list(dict.fromkeys([*datasets.NAMES, *found, *([name] if name else [])]))
+            self.menu.value, self.path.value = name, name if name and not is_data_set(name) else ""
+        finally:
+            self._showing = False
+
+    def _lay_out(self) -> None:
+        is_file, source = bool(file_names(self._data)), self.source
+        records = self.reading.fields["records"]
+        records.placeholder = f"all {source.n_records}"
+        reproduced = source.data is not None and (is_file or bool(source.options))
+        self.lines.value = f"<pre>{html.escape(source.code())}</pre>" if reproduced else ""
+        for part, visible in [
+            (self.unfold, is_file),
+            (self.reading.panel, is_file and self.unfold.value),
+            (records, source.n_records > 1 or bool(records.value)),
+            (self.lines, reproduced),
+        ]:
+            part.layout.display = None if visible else "none"
+
+    def _draw(self, window: Window = ()) -> None:
         shown = self.plot.value and self.source.data is not None
         self.view.layout.display = None if shown else "none"
         if shown:
-            self.view.show(signals(self.source.train, self.source.test))
+            self.view.show(signals_within(self.source.train, self.source.test, window))

@@ -5,7 +5,7 @@ const PIECE_BYTES = 4_000_000;
 function render({ model, el }) {
   const input = Object.assign(document.createElement("input"), { type: "file", hidden: true });
   const button = Object.assign(document.createElement("button"), {
-    className: "jupyter-widgets jupyter-button widget-button",
+    className: "jupyter-widgets jupyter-button widget-button vk-upload",
     innerHTML: '<i class="fa fa-upload"></i> Upload',
     title: "Saves a copy in the folder uploads, beside the notebook",
     onclick: () => input.click(),

@@ -1,0 +1,44 @@
+"""From one's own file to a saved model, as a new user goes about it."""
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+from scipy.signal import lfilter
+
+import vkbench as vk
+
+PATIENTLY = {"timeout": 60_000}
+
+
+def test_an_upload_and_its_options_outlive_a_rerun_and_a_restart(lab, tmp_path):
+    valve = np.random.default_rng(0).normal(size=300)
+    level = lfilter([0, 1], [1, -0.6], valve)
+    table = pd.DataFrame({"valve": valve, "spare": valve[::-1], "level": np.where(level > 2, -1e3, level)})
+    table.to_csv(tmp_path / "tank.csv", index=False)
+    (tmp_path / "broken.mat").write_bytes(b"not a MAT file")
+    notebook = lab.open(vk.report.find_notebook("identify").path, structure="linear", model_file="own.json")
+    page = notebook.page
+    notebook.run_all()
+    expect(page.get_by_label("Data", exact=True)).to_be_in_viewport(**PATIENTLY)
+    demo = (lab.folder / "own.json").read_bytes()
+
+    notebook.upload(tmp_path / "broken.mat")
+    page.locator(".vk-error").wait_for()
+    assert notebook.evaluate("source.data") is None
+
+    notebook.upload(tmp_path / "tank.csv")
+    page.locator(".vk-prompt").wait_for()
+    page.get_by_label("Inputs", exact=True).select_option("valve")
+    page.get_by_label("Output", exact=True).select_option("level")
+    page.get_by_label("Missing marks").fill("-1000")
+    page.get_by_label("Missing marks").press("Enter")
+    page.get_by_label("Held out").select_option("last 30%")
+    expect(page.locator(".vk-lines")).to_contain_text("missing=[-1000], holdout=0.3", **PATIENTLY)
+
+    notebook.restart()
+    notebook.run_all()
+    expect(page.get_by_text("own-2.json").first).to_be_attached(**PATIENTLY)
+    expect(page.get_by_label("Data", exact=True)).to_have_value("uploads/tank.csv")
+    assert notebook.evaluate("len(source.train)") == 210
+    assert (lab.folder / "own.json").read_bytes() == demo
+    np.testing.assert_allclose(vk.load_model(lab.folder / "own-2.json").simulate(valve), level, atol=0.01)
