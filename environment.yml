@@ -7,28 +7,28 @@ dependencies:
   - python>=3.11
   - anywidget>=0.9
   - beautifulsoup4>=4.12
+  - h5py>=3.13
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyterlab>=4.2
   - latex2mathml>=3.77
-  - nbconvert-core>=7.16
-  - numba>=0.60
-  - numpy>=2.0
-  - openpyxl>=3.1
-  - pandas>=2.2
+  - nbconvert-core>=7.16.5
+  - numba>=0.61.2
+  - numpy>=2.2.2
+  - pandas>=3.0
   - papermill>=2.6
   - platformdirs>=4
-  - plotly>=6.0
+  - plotly>=6.3
   - pooch>=1.8
-  - pymatreader>=1.0
+  - pyarrow>=16
   - pytest>=8
   - pyyaml>=6.0
   - scikit-optimize>=0.10.2
-  - scipy>=1.13
+  - scipy>=1.15
   - threadpoolctl>=3.5
   - tqdm>=4.66
-  - typer>=0.15
+  - typer>=0.16
   - pip
   - pip:
-      - --editable .[test]
+      - --editable .[test]  # with mat-io, nptdms and python-calamine, which conda-forge lacks or has too old

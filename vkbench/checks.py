@@ -1,5 +1,7 @@
 """Checks of users' arguments, with messages that name the cause."""
 
+import inspect
+import warnings
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -24,6 +26,14 @@ def no_unknown_options(unknown: Collection[str], known: Collection[str]) -> None
     """Refuse a misspelt keyword argument with a ValueError, like any other bad input."""
     for name in unknown:
         one_of("option", name, [option for option in known if option not in unknown])
+
+
+def warn(message: str) -> None:
+    """A warning that points at the user's call, however deep in the package it arises."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 def whole_number(name: str, value: Any, minimum: int = 0, maximum: int | None = None) -> int:

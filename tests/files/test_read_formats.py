@@ -1,14 +1,19 @@
 """MAT, numpy, xlsx and DataFrames; choosing columns; several files."""
 
+import gzip
 import struct
+import sys
+import zipfile
 
 import h5py
+import nptdms
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.io import savemat
+from scipy.io import savemat, wavfile
 
 import vkbench as vk
 from vkbench import files, limits
@@ -51,7 +56,7 @@ def test_mat_structs_cells_and_matrices(tmp_path):
     check(vk.read(path, "runs{1}.a", "runs{1}.b", time=False))
     assert vk.read(path, "both[0]", "both[1]").y.tolist() == Y[:40].tolist()
     for inputs, output, message in [
-        ("valve", "both", "one model for each"),
+        ("valve", "both", "differ in length"),
         ("both", "level", "differ in length"),
         ("a", "level", "several columns match"),
     ]:
@@ -120,6 +125,133 @@ def test_workbook(tmp_path):
             vk.read(path, "valve", "level", sheet=choice)
 
 
+def test_old_and_open_spreadsheets(tmp_path):
+    rows = [["time", "u", "y"], *np.column_stack([T, U, Y]).tolist()]
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Log")
+    for (row, column), cell in np.ndenumerate(np.array(rows, object)):
+        sheet.write(row, column, cell)
+    book.save(tmp_path / "run.xls")
+    check(vk.read(tmp_path / "run.xls"), 0.1)
+
+    def cell(value):
+        kind = (
+            'value-type="string"' if isinstance(value, str) else f'value-type="float" office:value="{value}"'
+        )
+        return f"<table:table-cell office:{kind}><text:p>{value}</text:p></table:table-cell>"
+
+    table = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "run.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml", f'<office:body><table:table table:name="Log">{table}</table:table></office:body>'
+        )
+    check(vk.read(tmp_path / "run.ods"), 0.1)
+
+
+def test_archives_of_text(tmp_path):
+    content = csv(tmp_path / "run.csv", time=T, u=U, y=Y).read_text().replace(",", ";").encode("utf-16")
+    (tmp_path / "run.csv.gz").write_bytes(gzip.compress(content))
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as archive:
+        archive.writestr("logs/run.txt", content)
+        archive.writestr("__MACOSX/logs/._run.txt", b"\0")
+    for name in ("run.csv.gz", "run.zip"):
+        check(vk.read(tmp_path / name), 0.1)
+    with zipfile.ZipFile(tmp_path / "run.zip", "a") as archive:
+        archive.writestr("more.txt", content)
+    with pytest.raises(ValueError, match="one file, not 2"):
+        vk.read(tmp_path / "run.zip")
+
+
+def test_hdf5_groups_have_their_own_periods(tmp_path):
+    with h5py.File(tmp_path / "run.h5", "w") as file:
+        file.update({"fast/u": U[:, None], "fast/y": Y, "fast/fs": [[50]], "slow/u": U, "slow/y": Y})
+        file["slow"].attrs["dt"] = 2.0
+    check(vk.read(tmp_path / "run.h5", "fast/u", "fast/y"), 0.02)
+    check(vk.read(tmp_path / "run.h5", "slow/u", "slow/y"), 2)
+    for keys, message in [(("fast/u", "slow/y"), "periods differ"), ((), "not clear")]:
+        with pytest.raises(ValueError, match=message):
+            vk.read(tmp_path / "run.h5", *keys)
+
+
+def test_wav_is_scaled_to_full_scale(tmp_path):
+    for kind, samples in {
+        "i2": [-32768, 16384],
+        "u1": [0, 192],
+        "i4": [-(2**31), 2**30],
+        "f4": [-1, 0.5],
+    }.items():
+        wavfile.write(tmp_path / "run.wav", 8000, np.array([samples] * 9, kind))
+        data = vk.read(tmp_path / "run.wav", 0, 1)
+        assert (data.u.tolist(), data.y.tolist(), data.dt) == ([-1] * 9, [0.5] * 9, 1 / 8000)
+
+
+def test_parquet_says_what_to_install(tmp_path, monkeypatch):
+    pd.DataFrame({"u": U, "y": Y}, pd.Index(T, name="time")).to_parquet(tmp_path / "run.parquet")
+    check(vk.read(tmp_path / "run.parquet"), 0.1)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(ValueError, match="pip install pyarrow"):
+        vk.read(tmp_path / "run.parquet")
+
+
+def write_tdms(frame, path):
+    channels = [
+        nptdms.ChannelObject("Rig", name, frame[name].to_numpy(), {"wf_increment": 0.1})
+        for name in frame
+        if name != "t"
+    ]
+    with nptdms.TdmsWriter(path) as file:
+        file.write_segment(channels)
+
+
+def write_hdf5(frame, path):
+    with h5py.File(path, "w") as file:
+        file.update(frame)
+
+
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "parquet": pd.DataFrame.to_parquet,
+    "mat": lambda frame, path: savemat(path, frame.to_dict("list")),
+    "npz": lambda frame, path: np.savez(path, **frame),
+    "h5": write_hdf5,
+    "tdms": write_tdms,
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_several_outputs_that_miss_different_samples(tmp_path, suffix):
+    frame = pd.DataFrame({"t": T, "Q1": U, "Q2": Z, "T1": Y, "T2": -Y})
+    frame.loc[[3, 9], "T1"] = frame.loc[[9, 20], "T2"] = np.nan
+    WRITERS[suffix](frame, path := tmp_path / f"run.{suffix}")
+    data = vk.read(path, inputs=["Q1", "Q2"], output=["T2", "T1"])
+    assert ([name[-2:] for name in data.output_names], data.dt, len(data.records)) == (["T2", "T1"], 0.1, 1)
+    assert_array_equal(np.column_stack([data.u, data.y]), frame[["Q1", "Q2", "T2", "T1"]])
+    train, test = files.training_and_test(path, inputs=["Q1"], output=["T1", "T2"])
+    assert (train.y.shape, test.y.shape) == ((40, 2), (10, 2))
+
+
+@pytest.mark.parametrize("options", [{"decimate": 2}, {"resample": 0.05}, {"resample": 0.2}])
+def test_each_of_several_outputs_is_thinned_as_it_would_be_alone(options):
+    frame = pd.DataFrame({"t": T, "u": U, "y1": np.where(T == 1, np.nan, Y), "y2": Z})
+    alone = [vk.read(frame, "u", name, **options).y for name in ("y1", "y2")]
+    assert_array_equal(vk.read(frame, **options).y.T, alone)
+
+
+def test_outputs_are_chosen_from_data_that_is_no_file():
+    data = vk.Data(U, np.column_stack([Y, Z]), output_names=["T1", "T2"])
+    for output in ("T2", ["t2"], "1"):
+        assert files.training_and_test(data, output=output)[0].y.tolist() == Z[:40].tolist()
+
+
+@pytest.mark.parametrize("mark", [-999.9, 9.9e37])
+def test_marks_of_lost_values_in_single_precision(tmp_path, mark):
+    np.savez(tmp_path / "run.npz", u=U, y=np.where(T == 1, mark, Y).astype("f4"))
+    assert np.flatnonzero(np.isnan(vk.read(tmp_path / "run.npz", missing=mark).y)).tolist() == [10]
+
+
 def test_dataframes_are_left_as_found():
     table = pd.DataFrame({"u": pd.array(U, "Float64"), "y": Y.astype(str)}, index=pd.Index(T, name="t"))
     before = table.copy()
@@ -130,7 +262,9 @@ def test_dataframes_are_left_as_found():
         vk.read(pd.DataFrame({1: U, 0: Y}), 1, 0)
 
 
-@pytest.mark.parametrize("suffix", ["mat", "npy", "npz", "xlsx", "xls"])
+@pytest.mark.parametrize(
+    "suffix", ["mat", "npy", "npz", "xlsx", "xls", "ods", "h5", "tdms", "wav", "parquet", "gz", "zip", "bin"]
+)
 def test_damaged_files(tmp_path, suffix):
     (tmp_path / f"run.{suffix}").write_bytes(bytes(range(256)) * 2)
     with pytest.raises(ValueError, match=f"run.{suffix} is (damaged|not text)"):
@@ -140,7 +274,15 @@ def test_damaged_files(tmp_path, suffix):
 def test_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 5000)
     np.savez_compressed(tmp_path / "run.npz", u=np.zeros(9000), y=np.zeros(9000))
-    for path in (tmp_path / "run.npz", csv(tmp_path / "run.csv", u=np.zeros(9000))):
+    savemat(tmp_path / "run.mat", {"rig": {"u": np.zeros(9000)}}, do_compression=True)
+    with h5py.File(tmp_path / "run.h5", "w") as file:
+        file.create_dataset("u", (9000,), "f8")
+    zeros = pd.DataFrame({"u": np.zeros(9000)})
+    zeros.to_parquet(tmp_path / "run.parquet")
+    for name in ("run.csv.gz", "run.zip", "run.csv"):
+        zeros.to_csv(tmp_path / name, index=False)
+    assert [path.name for path in tmp_path.iterdir() if path.stat().st_size > 5000] == ["run.csv"]
+    for path in tmp_path.iterdir():
         with pytest.raises(ValueError, match="past the limit of 5,000"):
             vk.read(path)
 
@@ -159,8 +301,7 @@ def test_columns_that_are_clear():
         ({"a": U, "b": Y, "c": Z}, {"output": "b"}, "inputs are not clear"),
         ({"n": np.arange(50), "b": Y}, {"output": "b"}, "inputs are not clear"),
         ({"u1": U, "u2": Z, "y1": Y, "y2": Z}, {"output": "y1"}, "inputs are not clear"),
-        ({"u": U, "y1": Y, "y2": Z}, {}, "one model for each"),
-        ({"u": U, "y": Y, "z": Z}, {"output": ["y", "z"]}, "one model for each"),
+        ({"u": U, "y": Y, "z": Z}, {"inputs": ["u", "z"], "output": ["y", "z"]}, "both"),
         ({"valve": U, "y": Y}, {"inputs": "valv"}, "Did you mean 'valve'"),
         ({"u": U, "y": Y}, {"inputs": "y", "output": "y"}, "both"),
         ({"u": U, "y": Y}, {"inputs": [0, "u"]}, "twice"),

@@ -68,6 +68,8 @@ NAMED = {
     "european thousands": "valve;level\n" + rows(";", ",").replace("1300", "1.300"),
     "fortran": "valve level\n" + rows(" ", cell="{:.6E}").replace("E", "D"),
     "typographic minus": "valve,level\n" + rows().replace("-", "−"),
+    "negatives in brackets": "valve,level\n" + rows().replace("-2.25", "(2.25)").replace("-1.0", "(1.0)"),
+    "trailing minus": "valve;level\n" + rows(";", ",").replace("-2,25", "2,25-").replace("-0,5", "0,5-"),
     "text column": "valve,level,state\n" + rows(end=',"on; 1, 2"\n'),
     "occasional note": "valve,level,note\n" + rows().replace("0.75\n", "0.75,door open\n"),
     "row numbers": ",valve,level\n" + "".join(f"{k},{row}\n" for k, row in enumerate(rows().split())),
@@ -125,12 +127,34 @@ def test_missing_outputs_stay_and_missing_inputs_split(write):
     assert_array_equal(data.y, [1, *[np.nan] * 5, 8, 9, 10])
 
 
+@pytest.mark.parametrize(
+    ("form", "cut"),
+    [("{:.3f}", "1"), ("{:.3f}", "120.5"), ("{!r}", "12"), ("{:.4e}", "1.2050e+0"), ("{:.0f}", "12")],
+)
+def test_a_number_cut_short_by_a_stopped_logger_is_left_out(write, form, cut):
+    y = (120 + np.random.default_rng(0).random(30)).tolist()
+    text = "u,y\n" + "\n".join(f"0.5,{form.format(value)}" for value in y)
+    assert len(vk.read(write(text))) == 30
+    with pytest.warns(UserWarning, match="last line is left out"):
+        assert_allclose(vk.read(write(f"{text}\n0.5,{cut}")).y, y, atol=0.5)
+
+
+def test_bytes_that_fit_no_encoding_cause_no_complaint(tmp_path, caplog):
+    (tmp_path / "run.csv").write_bytes(b"\x81\x8d rig\nu,y\n" + rows().encode())
+    assert vk.read(tmp_path / "run.csv").y.tolist() == Y and not caplog.records
+
+
+def test_words_far_down_a_long_file_leave_the_other_numbers_as_they_are(write):
+    data = vk.read(write("u;y\n" + "1,5;2,125\n" * 300_000 + "1,5;ERR\n1,5;3,5\n"), missing="ERR")
+    assert_array_equal(data.y[[0, -3, -2, -1]], [2.125, 2.125, np.nan, 3.5])
+
+
 def test_unusual_shapes(write):
     along_lines = vk.read(write("".join(" ".join(map(str, signal * 30)) + "\n" for signal in (U, Y))), 0, 1)
     assert (along_lines.u.tolist(), along_lines.y.tolist()) == (U * 30, Y * 30)
     assert_array_equal(vk.read(write("1,\n0,\n3,5\n2,\n1,\n"), 0, 1).y, [np.nan, np.nan, 5, np.nan, np.nan])
     assert vk.read(write("valve position  tank level\n" + rows("  ")), output="tank level").u.tolist() == U
-    titled = vk.read(write("Run 1,tank,morning\nt,v,h\n0,1,2\n2,3,4\n"), 1, 2)
+    titled = vk.read(write("Run 1,tank,morning\nt,v,h\n0,1,2\n2,3,4\n"), 1, 2, time_unit="s")
     assert (titled.output_name, titled.dt) == ("h", 2)
 
 
@@ -147,6 +171,7 @@ LONG = "u,y\n" + rows() * 120
     [
         ("u,y\n1.0,ERR\n" + rows(), "line 2, column 'y': 'ERR' is not a number"),
         ("u,y\nERR,1\n" + rows(), "line 2, column 'u': 'ERR' is not a number"),
+        ("u,y\n" + rows() + "1,2.5 V\n" + rows(), "'2.5 V' is not a number. Write it as a plain one"),
         ("u,y\n1.0\n" + rows(), "line 2: there are 1 values"),
         (LONG + "\n# note\n1.0,oops\n" + rows(), "line 724, column 'y'"),
         (LONG + "#DIV/0!,1\n" + rows(), "line 722, column 'u'"),
@@ -222,12 +247,25 @@ def test_damaged_text_never_raises_anything_but_value_error(write):
 
 @pytest.mark.parametrize("opening", ["{k}", "2024-03-05 10:{m:02}:{s:02}", "10:{m:02}:{s:02}", "ok"])
 @pytest.mark.parametrize(
-    "extra", ["", "{0},1.5,\n", "# {0},1,2\n", ",,\n", "{0},1.5\n", "{0},1,2,3\n", "Sum,1,2\n", "{0},x,2\n"]
+    "extra",
+    [
+        "",
+        "{0},1,2\n# a\n",
+        "{0},1.5,\n",
+        "# {0},1,2\n",
+        ",,\n",
+        "{0},1.5\n",
+        "{0},1,2,3\n",
+        "Sum,1,2\n",
+        "{0},x,2\n",
+    ],
 )
-def test_long_files_read_like_short_ones(write, monkeypatch, opening, extra):
-    firsts = [opening.format(k=k, m=k // 60, s=k % 60) for k in range(501)]
-    text = "Rig\nfirst,u,y\n" + "".join(f"{first},0.5,{k}\n" for k, first in enumerate(firsts[:-1]))
-    path = write(text + extra.format(firsts[-1]))
+@pytest.mark.parametrize("inside", [False, True])
+def test_long_files_read_like_short_ones(write, monkeypatch, opening, extra, inside):
+    firsts = [opening.format(k=k, m=k // 60, s=k % 60) for k in range(600)]
+    text = "Rig\nfirst,u,y\n" + "".join(f"{first},0.5,{k}\n" for k, first in enumerate(firsts[:500]))
+    after = "".join(f"{first},0.5,1\n" for first in firsts[501:]) if inside else ""
+    path = write(text + extra.format(firsts[500]) + after)
 
     def outcome():
         try:
@@ -236,5 +274,5 @@ def test_long_files_read_like_short_ones(write, monkeypatch, opening, extra):
             return str(error)
 
     short = outcome()
-    monkeypatch.setattr("vkbench.files.lines._START_BYTES", len(text) - 50)
+    monkeypatch.setattr("vkbench.files.lines._BLOCK", len(text) - 50)
     assert outcome() == short

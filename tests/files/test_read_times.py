@@ -27,11 +27,37 @@ def read_csv(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "dt"),
-    [("time", 20), ("t", 20), ("T", 20), ("Time (ms)", 0.02), ("time_ms", 0.02), ("t [µs]", 2e-5)]
-    + [("Zeit/min", 1200), ("millis", 0.02), ("elapsed time", 20), ("sample", None), ("T (°C)", None)],
+    [("Time (ms)", 0.02), ("time_ms", 0.02), ("t [µs]", 2e-5), ("Zeit/min", 1200), ("millis", 0.02)]
+    + [("sample", None), ("T (°C)", None), ("Uptime (ms)", 0.02), ("time (s)", 20)],
 )
 def test_names_and_units_of_time(read_csv, name, dt):
     assert read_csv(frame(20 * K, name)).dt == dt
+
+
+@pytest.mark.parametrize("name", ["time", "t", "T", "elapsed time"])
+def test_seconds_are_assumed_aloud_where_the_numbers_may_be_milliseconds(read_csv, name):
+    with pytest.warns(UserWarning, match="seconds are assumed.*time_unit="):
+        assert read_csv(frame(20 * K, name)).dt == 20
+    assert read_csv(frame(20 * K, name), time_unit="ms").dt == 0.02
+    assert read_csv(frame(20 * K, name), dt=20).dt == 20
+
+
+@pytest.mark.parametrize("name", ["Sample Time", "sim_time", "ts", "Uptime", "rosTimestamp"])
+def test_a_rising_column_that_speaks_of_time_is_the_time(read_csv, name):
+    data = read_csv(frame(np.r_[0:100, 150:250] * 0.02, name)[["u", "y", name]])
+    assert (data.dt, len(data.records)) == (0.02, 2)
+    assert read_csv(frame(np.sin(K), name)).dt is None
+
+
+@pytest.mark.parametrize("start", ["10:15", "09:40", "23:58"])
+@pytest.mark.parametrize(
+    ("dt", "form"), [(60, "%H%M%S"), (60, "%H%M"), (1, "%H%M%S"), (10, "%H%M%S"), (0.5, "%H%M%S.%f")]
+)
+def test_clock_times_written_as_numbers(read_csv, start, dt, form):
+    table = frame(pd.date_range(f"2024-03-01 {start}", periods=600, freq=f"{dt}s").strftime(form))
+    for options in [{}, {"resample": True}] + [{"time_format": form}] * (dt >= 1):
+        data = read_csv(table, **options)
+        assert (data.dt, len(data.records), len(data)) == (dt, 1, 600)
 
 
 def test_units_row_gives_the_unit(tmp_path):
@@ -46,7 +72,9 @@ def test_a_temperature_is_no_time():
 @pytest.mark.parametrize(
     "form",
     ["%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y/%m/%d %H:%M:%S.%f", "%d.%m.%Y %H:%M:%S,%f"]
-    + ["%d/%m/%Y %H:%M:%S.%f", "%m/%d/%y %I:%M:%S.%f %p", "%d-%b-%Y %H:%M:%S.%f", "%H:%M:%S.%f", "%M:%S.%f"],
+    + ["%d/%m/%Y %H:%M:%S.%f", "%m/%d/%y %I:%M:%S.%f %p", "%d-%b-%Y %H:%M:%S.%f", "%H:%M:%S.%f", "%M:%S.%f"]
+    + ["%a %b %d %H:%M:%S.%f %Y", "%d %B %Y %H:%M:%S.%f", "%Y-%m-%d_%H:%M:%S.%f", "%d-%b-%y %H:%M:%S.%f"]
+    + ["%A, %B %d, %Y %I:%M:%S.%f %p", "%a %d/%m/%Y %H:%M:%S.%f"],
 )
 def test_timestamps_across_midnight(read_csv, form):
     data = read_csv(
@@ -88,6 +116,11 @@ def test_rounding_and_slight_jitter_pass(times, dt):
 def test_gaps_split_the_record():
     data = vk.read(frame(K / 10).drop(index=[50, *range(100, 150)]))
     assert (data.dt, [len(record.y) for record in data.records]) == (0.1, [50, 49, 50])
+
+
+def test_a_few_rows_off_the_grid_split_the_record():
+    data = vk.read(frame(np.r_[0:100, 99.03 + K[:100]] / 10))
+    assert (data.dt, [len(record.y) for record in data.records]) == (0.1, [100, 100])
 
 
 def test_newest_row_first():

@@ -66,7 +66,7 @@ def test_each_piece_of_advice_has_a_control():
     controls.fields["sheet"].value = "run 2"
     controls.fields["missing"].value = "-999; ERR"
     assert np.isnan(source.train.y[7]) and np.nanmin(source.train.y) == 5
-    controls.time.label, controls.fields["time_unit"].value = "tick", "ms"
+    controls.fields["time_unit"].value, controls.time.label = "ms", "tick"
     controls.fields["decimate"].value, controls.holdout.label = "2", "last 50%"
     assert (source.train.dt, len(source.train)) == (pytest.approx(0.04), pytest.approx(100, abs=10))
     controls.more.value = "name='boiler'"

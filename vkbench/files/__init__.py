@@ -1,4 +1,4 @@
-"""Users' own files: delimited text, xlsx, MAT, npy, npz and DataFrames."""
+"""Users' own files: delimited text, spreadsheets, the binary formats of instruments, and DataFrames."""
 
 from .reading import Inputs, Preview, preview, read, read_inputs, training_and_test
 from .sources import SUFFIXES

@@ -1,9 +1,13 @@
 """What the text of one cell means."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal
+
+import pandas as pd
+
+from ..names import SECONDS_IN, folded
 
 Kind = Literal["empty", "missing", "number", "time", "text"]
 
@@ -18,30 +22,15 @@ _NUMBER = re.compile(
     r"|[1-9]\d{0,2}([.,'’\u00a0\u202f ])\d{3}(?:\1\d{3})*(?:[.,]\d+)?)|true|false",
     re.IGNORECASE,
 )
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-DATE = (
-    rf"(?:[a-z]{{3,9}},? )?(?:\d{{1,4}}[-./ ](?:\d\d?|{_MONTH})[-./ ]\d{{1,4}}|{_MONTH}\.? \d\d?,? \d{{4}})"
-)
+_NEGATIVE = re.compile(r"\((\d[^()]*)\)|(\d.*)-")  # as in accounts: (690.0) and 690.0-
 CLOCK = (
     r"(?P<hours>\d+):(?P<minutes>\d\d)(?::(?P<seconds>\d\d))?(?:[.,](?P<fraction>\d+))?"
     r"\s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?(?P<zone>[+-]\d\d:?\d\d)?"
 )
-_TIME = re.compile(rf"(?!\d+ \d+ \d+$){DATE}|(?:{DATE}(?:t|,? +|_))?{CLOCK}", re.IGNORECASE)
+STAMP = re.compile(rf"^(?P<before>.*?)(?:t|,? +|_)?{CLOCK}(?P<after> .*)?$", re.IGNORECASE)
+_LONGEST_STAMP = 60  # characters, with the names of the day and the month
 _EITHER_WAY = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is near one, or past a thousand
 
-SECONDS_IN = {
-    name: seconds
-    for seconds, names in {
-        1e-9: "ns nanoseconds",
-        1e-6: "us μs usec micros microseconds",
-        1e-3: "ms msec millis millisecond milliseconds",
-        1.0: "s sec secs second seconds",
-        60.0: "min mins minute minutes",
-        3600.0: "h hr hrs hour hours",
-        86400.0: "d day days",
-    }.items()
-    for name in names.split()
-}
 _UNIT = re.compile(
     r"[\[(].*[\])]|.*[°%/^].*|[-1]?|[kmμunc]?(?:v|a|w|m|g|n|l|pa|hz|bar|nm|j|ω|ohm)"
     rf"|[kcf]|deg ?[cf]?|rad|rpm|psi|ppm|db|volts?|amps?|percent|units?|{'|'.join(SECONDS_IN)}"
@@ -53,9 +42,27 @@ def kind(cell: str) -> Kind:
         return "empty"
     if cell.lower() in MISSING:
         return "missing"
-    if _NUMBER.fullmatch(cell):
+    if _NUMBER.fullmatch(_with_leading_sign(cell)):
         return "number"
-    return "time" if _TIME.fullmatch(cell) else "text"
+    # With ones for digits every date is a valid one, and a column of stamps is judged once.
+    return "time" if len(cell) <= _LONGEST_STAMP and _is_time(re.sub(r"\d", "1", cell)) else "text"
+
+
+def _with_leading_sign(cell: str) -> str:
+    negative = _NEGATIVE.fullmatch(cell)
+    return f"-{negative[1] or negative[2]}" if negative else cell
+
+
+@lru_cache(maxsize=1000)
+def _is_time(cell: str) -> bool:
+    stamp = STAMP.match(cell)
+    date = (stamp["before"] + (stamp["after"] or "") if stamp else cell).replace("1111", "2011")
+    if stamp and not date:
+        return True
+    # pandas would also take two or three plain numbers for a date.
+    in_digits = re.fullmatch(r"(?:[^\W\d]+,? )?\d+([-./])\d+\1\d+", date)
+    in_words = re.search(r"[^\W\d]{3}", date) and len(re.findall(r"\d+", date)) == 2
+    return bool(in_digits or in_words) and pd.notna(pd.to_datetime(date, format="mixed", errors="coerce"))
 
 
 def is_value(cell: str) -> bool:
@@ -66,32 +73,18 @@ def is_unit(cell: str) -> bool:
     return bool(_UNIT.fullmatch(folded(cell)))
 
 
-def folded(name: str) -> str:
-    """A name without the differences that a person does not see or mean."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#% ").split())
-
-
-def name_and_unit(name: str) -> tuple[str, str]:
-    """("time", "ms") from "Time (ms)", "time [ms]", "time/ms" or "time_ms"."""
-    name = folded(name)
-    found = re.fullmatch(r"(.+?) ?[\[(](.*)[\])]", name) or re.fullmatch(
-        rf"(.+?)(?: in | ?/ ?|, ?|[_ .-]|(?<=time)(?=[mun]s$))({'|'.join(SECONDS_IN)})", name
-    )
-    return (found[1], found[2].strip()) if found else (name, "")
-
-
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The marks that can only be decimal marks in these cells."""
     marks = set()
     for cell in cells:
         found = re.findall("[.,]", cell)
-        if found and kind(cell) == "number" and not _EITHER_WAY.fullmatch(cell):
+        if found and kind(cell) == "number" and not _EITHER_WAY.fullmatch(_with_leading_sign(cell)):
             marks.add(found[-1] if found.count(found[-1]) == 1 else other_mark(found[-1]))
     return marks
 
 
 def reads_either_way(cell: str, mark: str) -> bool:
-    return mark in cell and bool(_EITHER_WAY.fullmatch(cell))
+    return mark in cell and bool(_EITHER_WAY.fullmatch(_with_leading_sign(cell)))
 
 
 def other_mark(mark: str) -> str:
@@ -103,6 +96,7 @@ def number(cell: str, decimal: str) -> float:
     cell = cell.strip().lower()
     if cell in MISSING:
         return float("nan")
+    cell = _with_leading_sign(cell)
     if not _NUMBER.fullmatch(cell):
         raise ValueError(cell)
     whole, point, rest = TRUTH.get(cell, cell).replace("−", "-").replace("d", "e").partition(decimal)

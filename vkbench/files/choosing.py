@@ -1,4 +1,4 @@
-"""Which columns are the inputs and the output. What is not plain from the file is asked for."""
+"""Which columns are the inputs and the outputs. What is not plain from the file is asked for."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from . import cells
+from ..names import folded, name_and_unit, without_unit
 from .table import Key, Table
-from .times import time_column
+from .time_columns import time_columns
 
-_INPUT = re.compile(r"(?:u|in|inputs?)[ _]?(?:\d+|\[\d+\])?")
-_OUTPUT = re.compile(r"(?:y|out|outputs?)[ _]?(?:\d+|\[\d+\])?")
+_INPUT = re.compile(r"(?:u|in|inputs?|inputdata)[ _]?(?:\d+|\[\d+\])?")
+_OUTPUT = re.compile(r"(?:y|out|outputs?|outputdata)[ _]?(?:\d+|\[\d+\])?")
 
 
 def as_list(given: Any) -> list[Any]:
@@ -22,9 +22,9 @@ def as_list(given: Any) -> list[Any]:
 
 def signal_columns(table: Table, time: Key | bool | None) -> list[int]:
     """The columns that could be an input or an output."""
-    clock = time_column(table, time)
+    clocks = time_columns(table, time)
     usable = [k for k in range(len(table.names)) if table.kind(k) == "number"]
-    return [k for k in usable if k != clock and table.names[k] not in table.constants]
+    return [k for k in usable if k not in clocks and table.names[k] not in table.constants]
 
 
 def given_columns(table: Table, keys: Any) -> list[int]:
@@ -35,7 +35,9 @@ def given_columns(table: Table, keys: Any) -> list[int]:
     return found
 
 
-def choose_both(table: Table, inputs: Any, output: Any, time: Key | bool | None) -> tuple[list[int], int]:
+def choose_both(
+    table: Table, inputs: Any, output: Any, time: Key | bool | None
+) -> tuple[list[int], list[int]]:
     """Columns named u and y need not be given, nor need the other of just two signals."""
     ins, outs = given_columns(table, inputs), given_columns(table, output)
     if not ins or not outs:
@@ -44,12 +46,9 @@ def choose_both(table: Table, inputs: Any, output: Any, time: Key | bool | None)
         outs = outs or _named(table, free, _OUTPUT) or last_one
         if not ins:
             # u1 and u2 beside z1 and z2 may as well be two experiments.
-            alone = _named(table, [*outs, *free], _OUTPUT)[:1] == outs and set(
-                _named(table, free, _OUTPUT)
-            ) <= set(outs)
-            named = _named(table, free, _INPUT)
+            alone = set(_named(table, [*outs, *free], _OUTPUT)) == set(outs)
+            named = [k for k in _named(table, free, _INPUT) if k not in outs]
             ins = named if named and (alone or len(named) == 1) else last_one
-    _check_one_output(table, outs)
     if not ins or not outs:
         which = (
             "input and output columns are" if not ins and not outs else "output is" if ins else "inputs are"
@@ -57,13 +56,13 @@ def choose_both(table: Table, inputs: Any, output: Any, time: Key | bool | None)
         raise table.error(
             f"the {which} not clear. Give inputs and output by name or number. {table.listing()}"
         )
-    if outs[0] in ins:
-        raise table.error("it cannot be both an input and the output.", outs[0])
-    return ins, outs[0]
+    for index in set(ins) & set(outs):
+        raise table.error("it cannot be both an input and an output.", index)
+    return ins, outs
 
 
 def choose_one_side(table: Table, keys: Any, role: str, time: Key | bool | None) -> list[int]:
-    """The inputs, or the output, from a file that need not hold the other."""
+    """The inputs, or the outputs, from a file that need not hold the other."""
     found = given_columns(table, keys)
     if not found:
         free = signal_columns(table, time)
@@ -74,29 +73,23 @@ def choose_one_side(table: Table, keys: Any, role: str, time: Key | bool | None)
         raise table.error(
             f"it is not clear which column to take. Give {role} by name or number. {table.listing()}"
         )
-    if role == "output":
-        _check_one_output(table, found)
     return found
 
 
 def _named(table: Table, columns: list[int], pattern: re.Pattern[str]) -> list[int]:
     def matches(name: str) -> bool:
-        return any(
-            pattern.fullmatch(form.rpartition(".")[2])
-            for form in (cells.folded(name), cells.name_and_unit(name)[0])
-        )
+        # The signals of an iddata object have names of their own, under InputData and OutputData.
+        homes = [part for part in folded(name).split(table.nesting)[-2:-1] if part.endswith("putdata")]
+        forms = homes or [table.leaf(form) for form in (folded(name), name_and_unit(name)[0])]
+        return any(map(pattern.fullmatch, forms))
 
-    return [k for k in columns if matches(table.names[k])]
+    found = [k for k in columns if matches(table.names[k])]
+    # In several structs they are those of several runs.
+    return (
+        found if len({without_unit(table.names[k]).rpartition(table.nesting)[0] for k in found}) == 1 else []
+    )
 
 
 def _counts_rows(table: Table, index: int) -> bool:
     column = table.columns[index]
     return column.dtype.kind in "iuf" and column.is_monotonic_increasing and column.is_unique
-
-
-def _check_one_output(table: Table, outputs: list[int]) -> None:
-    if len(outputs) > 1:
-        raise table.error(
-            f"there are {len(outputs)} outputs, and a model has one. Make one model for each, "
-            f"giving one column as output. {table.listing()}"
-        )

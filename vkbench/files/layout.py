@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
+from ..names import folded, name_and_unit
 from . import cells
 from .lines import Row
 
 _USUAL_NAMES = {"u", "y", "input", "output", "t", "time", "timestamp"}
+_SHORT_FILE = 200  # rows
 
 
 class Layout(NamedTuple):
@@ -20,6 +23,7 @@ class Layout(NamedTuple):
     units: list[str]
     note: str
     width: int  # the number of columns, those that most rows leave empty included
+    settings: dict[str, float]  # the numbers with a name above the samples
 
 
 def find_layout(rows: list[Row], wanted: Sequence[str], spaced: bool) -> Layout | None:
@@ -33,7 +37,12 @@ def find_layout(rows: list[Row], wanted: Sequence[str], spaced: bool) -> Layout 
         matches = sum(kind == kinds[k] for k, kind in zip(values, found, strict=False))
         return "text" not in found and matches >= min(2, len(values)) and len(found) == len(values)
 
-    start = next((k for k, row in enumerate(plain) if is_sample(row)), None)
+    # Labelled rows of numbers above a header are settings, where the samples leave the first column empty.
+    labelled = takewhile(
+        lambda row: kinds[:1] == ["empty"] and (_is_text(row.cells[0]) or not is_sample(row)), plain
+    )
+    top = max((k for k, row in enumerate(labelled) if all(map(_is_text, row.cells[: len(kinds)]))), default=0)
+    start = next((k for k in range(top, len(plain)) if is_sample(plain[k])), None)
     if start is None or "number" not in kinds:
         return None
     while start and _is_flawed_sample(plain[start - 1], plain[: start - 1], values):
@@ -46,7 +55,7 @@ def find_layout(rows: list[Row], wanted: Sequence[str], spaced: bool) -> Layout 
     # A separator at the end of every line makes room for no further name.
     room = widest if spaced else max(widest, len(kinds) + 2)
     headers = [row for row in headers if row.used <= room and any(map(_is_text, row.cells))]
-    asked = {cells.folded(name) for name in wanted}
+    asked = {folded(name) for name in wanted}
     names = max(
         (row for row in headers if _names_the_columns(row, values)),
         # A lone row of letters such as V, A holds names; under another header it holds units.
@@ -57,10 +66,32 @@ def find_layout(rows: list[Row], wanted: Sequence[str], spaced: bool) -> Layout 
         unfit = f"Line {above[-1].line} is no header: it does not have {len(kinds)} names." if above else ""
         fewest = min(len(row.cells) for row in samples)
         width = max(row.used for row in samples if len(row.cells) == fewest)
-        return Layout(samples, kinds, [], [], unfit, max(len(kinds), width))
-    units = next((row.cells for row in headers if row.line > names.line and _is_units_row(row)), [])
+        return Layout(samples, kinds, [], [], unfit, max(len(kinds), width), _settings(above))
+    below = [row for row in headers if row.line > names.line]
+    units = next(
+        (row.cells for row in below if _is_units_row(row._replace(cells=row.cells[: len(kinds)]))), []
+    )
+    # Some oscilloscopes put the names of settings in the header, and their values in the row of units.
+    spare = [names._replace(cells=list(pair)) for pair in zip(names.cells, units, strict=False)][len(kinds) :]
+    settings = _settings([row for row in above if row.line != names.line] + spare)
     units = [unit.strip("[]() ") for unit in units]
-    return Layout(samples, kinds, names.cells[: names.used], units, "", max(len(kinds), names.used))
+    return Layout(samples, kinds, names.cells[: names.used], units, "", max(len(kinds), names.used), settings)
+
+
+def _settings(rows: list[Row]) -> dict[str, float]:
+    """From rows such as ``Delta_X, 0.001`` or ``Sample rate: 2 kHz``. A unit joins the name."""
+    found = {}
+    for row in rows:
+        setting = re.match(
+            r"(\D+?)\s*[:=\t]\s*(\d+[.,]?\d*(?:e[+-]?\d+)?)(?:\s*([^\W\d]+))?(?:\t|$)",
+            "\t".join(row.cells),
+            re.IGNORECASE,
+        )
+        if setting:
+            name, value, unit = setting.groups()
+            name = " ".join(name.strip(":= \t").split())
+            found[f"{name} ({unit})" if unit else name] = float(value.replace(",", "."))
+    return found
 
 
 def _is_text(cell: str) -> bool:
@@ -70,6 +101,10 @@ def _is_text(cell: str) -> bool:
 def _column_kinds(rows: list[Row]) -> list[cells.Kind]:
     """Judged by the later rows, which are clear of titles."""
     later = rows[len(rows) // 2 :]
+    if len(rows) < _SHORT_FILE:  # its titles may outnumber its samples
+        bare = list(takewhile(lambda row: not any(map(_is_text, row.cells)), reversed(later)))
+        under_names = len(bare) < len(later) and not any(map(cells.is_value, later[-len(bare) - 1].cells))
+        later = bare if len(bare) > 1 and under_names else later
     later = [row for row in later[:: len(later) // 30 + 1] if any(map(cells.is_value, row.cells))]
     if not later:
         return []
@@ -101,7 +136,9 @@ def _is_flawed_sample(row: Row, above: list[Row], values: list[int]) -> bool:
             under_header or len(found) > values[-1]
         )
     numbers = [row.cells[k] for k in values if k < len(found) and found[k] in ("number", "time")]
-    if not numbers or len(found) <= values[-1] or (_is_units_row(row) and set(numbers) == {"1"}):
+    if any(cell.endswith(":") for cell in row.cells):  # a banner, such as "gain: 4 offset: 0.5"
+        return False
+    if not numbers or len(found) <= values[-1] or (_is_units_row(row) and set(numbers) <= {"1", "(1)"}):
         return False
     # Whole numbers beside a name may be the numbers of channels.
     return under_header or found[values[0]] != "text" or not all(map(str.isdecimal, numbers))
@@ -139,7 +176,7 @@ def _names_the_columns(row: Row, values: list[int]) -> bool:
 
 def _matches(row: Row, asked: set[str]) -> tuple[int, int]:
     """How many of the names asked for, and how many usual ones, a row has."""
-    names = {form for cell in row.cells for form in (cells.folded(cell), cells.name_and_unit(cell)[0])}
+    names = {form for cell in row.cells for form in (folded(cell), name_and_unit(cell)[0])}
     return len(names & asked), len(names & _USUAL_NAMES)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -14,48 +15,57 @@ from . import cells
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # the first wins a tie; " " stands for any run of blanks
 _COMMENT = re.compile(rf"\s*(?:\"(?=[#%/]+ ))?{cells.COMMENT}")  # spreadsheets quote some comments
-_START_BYTES = 1 << 18
+_BLOCK = 1 << 18  # bytes; they hold the first rows, or the last
 
 
 class Text:
     """The text of a file or a sheet. A long file is decoded to its end only if need be."""
 
-    def __init__(self, source: str, content: Path | str, encoding: str | None = None) -> None:
+    def __init__(self, source: str, content: Path | bytes | str, encoding: str | None = None) -> None:
         self.source, self.content, self.encoding = source, content, encoding
         self.line_word = "row" if isinstance(content, str) else "line"
-        self.long_file: Path | None = None  # set only where its bytes can be split into lines at "\n"
-        if isinstance(content, Path):
-            with content.open("rb") as file:
-                start = file.read(_START_BYTES)
-            if (
-                len(start) == _START_BYTES
-                and b"\n" in start
-                and b"\0" not in start
-                and not re.search(b"\r[^\n]", start)
-            ):
-                self.long_file, self._start = content, start[: start.rfind(b"\n") + 1]
 
     def head(self, count: int) -> list[str]:
         """The first lines."""
-        found = list(islice(lines(self._decoded(self._start)), count)) if self.long_file else []
-        return found if len(found) == count else list(islice(lines(self.whole), count))
+        if isinstance(self.content, Path):
+            with self.content.open("rb") as file:
+                start = file.read(_BLOCK)
+            found = list(islice(lines(self._decoded(start[: start.rfind(b"\n") + 1])), count + 1))
+            if len(found) > count and b"\0" not in start:
+                return found[:count]
+        return list(islice(lines(self.whole), count))
+
+    def ending(self) -> str:
+        """The last lines of a long file whose lines can be told apart in its bytes; otherwise nothing."""
+        if not isinstance(self.content, Path) or self.content.stat().st_size < _BLOCK:
+            return ""
+        with self.content.open("rb") as file:
+            file.seek(-_BLOCK // 16, os.SEEK_END)
+            end = file.read().partition(b"\n")[2]
+        return "" if b"\0" in end else self._decoded(end)
 
     @cached_property
     def whole(self) -> str:
-        text = self.content if isinstance(self.content, str) else self._decoded(self.content.read_bytes())
-        text = text.rstrip("\0\x1a")  # the padding that loggers leave
+        content = self.content.read_bytes() if isinstance(self.content, Path) else self.content
+        text = content if isinstance(content, str) else self._decoded(content)
+        # Loggers leave padding at the end, and a board that is reset sends a NUL.
+        text = text.rstrip("\0\x1a").replace("\n\0", "\n")
         if "\0" in text:
             line = text.count("\n", 0, text.index("\0")) + 1
             raise ValueError(
-                f"{self.source} is not text: line {line} has a NUL. Save it as CSV, xlsx, MAT, npy or npz."
+                f"{self.source} is not text: line {line} has a NUL. Save it as CSV, or give it the suffix of "
+                "its format, such as .xlsx, .mat, .h5 or .tdms."
             )
         return text
 
     def _decoded(self, content: bytes) -> str:
         from bs4.dammit import UnicodeDammit
 
+        # Latin-1 takes any byte, so the library never has to guess or to complain.
         given = [self.encoding] if self.encoding else []
-        text = UnicodeDammit(content, given, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        text = (
+            UnicodeDammit(content, given, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+        )
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -76,7 +86,7 @@ def lines(text: str) -> Iterator[str]:
 
 
 def rows(text: Iterable[str], separator: str, source: str, first: int = 1) -> Iterator[Row]:
-    """The rows that hold something. A comment loses its mark, since it may be the header."""
+    """The rows of all lines but the blank ones. A comment loses its mark, since it may be the header."""
     comments, line = set(), ""
 
     def prepared() -> Iterator[str]:
@@ -92,7 +102,8 @@ def rows(text: Iterable[str], separator: str, source: str, first: int = 1) -> It
     start = first
     try:
         for found in reader:
-            if any(found := [cell.strip() for cell in found]):
+            found = [cell.strip() for cell in found]
+            if len(found) > 1 or any(found) or line.strip() == '""':
                 yield Row(start, found, start in comments, line)
             start = reader.line_num + first
     except csv.Error as error:
@@ -115,8 +126,14 @@ def find_separator(head: list[str], decimal: str | None) -> str:
     return "\x1f" if best == " " and all(len(line.split()) == 1 for line in sample) else best
 
 
-def without_comments(body: str, separator: str) -> str:
-    """Blank the lines that hold a comment or only separators."""
-    filler = rf'[ \t"{re.escape(separator)}]+$'
-    comment = rf'[ \t]*(?:"(?=[#%/]+ ))?{cells.COMMENT}.*'
-    return re.sub(rf"\n(?=[^\d-])(?:{comment}|{filler})", "\n", body, flags=re.MULTILINE)
+def without_restarts(body: str, preamble: list[str]) -> str:
+    """A logger that is restarted prints its banner again. That becomes empty rows, which end a record."""
+    banner = {line for line in preamble if re.search(r"[^\W\d]", line) and not _COMMENT.match(line)}
+    if len(banner) < 2 or not any(line in body for line in banner):
+        return body
+    return "".join('""\n' if line in banner else line for line in lines(body))
+
+
+def without_comments(body: str) -> str:
+    """Blank the lines that hold a comment."""
+    return re.sub(rf'\n(?=[^\d-])[ \t]*(?:"(?=[#%/]+ ))?{cells.COMMENT}.*', "\n", body)

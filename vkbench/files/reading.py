@@ -13,11 +13,12 @@ import pandas as pd
 from .. import datasets
 from ..checks import Array, one_of, positive_number, whole_number
 from ..data import Data
+from ..names import matching
 from .choosing import as_list, choose_both, choose_one_side, signal_columns
 from .signals import Options, check_alike, signal_names, signals_of
 from .sources import Source
 from .table import Key
-from .times import time_column
+from .time_columns import time_columns
 
 Keys = Key | Sequence[Key] | None
 
@@ -32,18 +33,21 @@ def read(
     simulated: bool = False,
     **options: Any,
 ) -> Data:
-    """Measurements from delimited text, xlsx, MAT, npy, npz or a DataFrame.
+    """Measurements from text, a spreadsheet, MAT, numpy, HDF5, Parquet, TDMS, WAV or a DataFrame.
 
     Parameters
     ----------
     source : path or DataFrame, or a list of them
         Each file gives a record, or several if it has gaps.
     inputs, output : names or 0-based column numbers
-        Not needed for columns named u (u1, u2, ...) and y, nor for the other of just two signals.
+        One or several of each. Not needed for columns named u (u1, u2, ...) and y (y1, y2, ...),
+        nor for the other of just two signals.
     output_file : path, or one for each source
-        Holds the output, where `source` holds only inputs.
-    name, simulated
+        Holds the outputs, where `source` holds only inputs.
+    name, simulated : str, bool
         As for `Data`. The name defaults to that of the file.
+    **options
+        Any of those below.
     time : name, number or False
         The time column, found by itself if it is named so or holds timestamps. False ignores it.
     time_unit, time_format : str
@@ -52,16 +56,23 @@ def read(
         The sampling period of the file in seconds.
     resample : True or float
         Interpolate onto an even grid, at the usual step or at this period in seconds.
+        A signal that is logged only when it changes is held.
     decimate : int
         Keep one sample in so many, after a low-pass filter.
     missing : number, str or list
         Marks of a lost value, such as -999, besides an empty cell and NaN.
-    sheet, separator, decimal, encoding, skip
+    sheet, separator, decimal, encoding, skip : str or int
         For files that leave them unclear. `skip` is a number of lines to ignore at the top.
+
+    Returns
+    -------
+    Data
 
     Examples
     --------
-    >>> data = vk.read("run.csv", inputs=["valve"], output="level")  # doctest: +SKIP
+    >>> np.savetxt("run.csv", np.eye(4), delimiter=",", header="Q1,Q2,T1,T2")
+    >>> vk.read("run.csv", inputs=["Q1", "Q2"], output=["T1", "T2"], dt=0.5)
+    <Data run.csv: Q1, Q2 -> T1, T2, 4 samples, dt = 0.5 s>
     """
     settings = Options.checked(options, also=("inputs", "output", "output_file", "name", "simulated"))
     sources = _sources(source)
@@ -74,26 +85,33 @@ def read(
     for own, partner in zip(sources, partners, strict=True):
         if partner is None:
             table = settings.table(own, inputs, output)
-            ins, out = choose_both(table, inputs, output, settings.time)
-            parts = [(table, [*ins, out])]
+            ins, outs = choose_both(table, inputs, output, settings.time)
+            parts = [(table, ins + outs)]
         else:
             table, other = settings.table(own, inputs), settings.table(partner, output)
-            parts = [
-                (table, choose_one_side(table, inputs, "inputs", settings.time)),
-                (other, choose_one_side(other, output, "output", settings.time)),
-            ]
-        files.append(signals_of(parts, settings, outputs=1))
+            ins = choose_one_side(table, inputs, "inputs", settings.time)
+            outs = choose_one_side(other, output, "output", settings.time)
+            parts = [(table, ins), (other, outs)]
+        files.append(signals_of(parts, settings, outputs=len(outs)))
     check_alike(files)
-    *input_names, output_name = signal_names(files[0].names, outputs=1)
+    names, count = signal_names(files[0].names, outputs=len(outs)), len(ins)
     more = f" and {len(files) - 1} more" if len(files) > 1 else ""
     return Data.from_records(
-        [(u[0] if len(u) == 1 else np.column_stack(u), y) for file in files for (*u, y), _ in file.runs],
+        [
+            (_side_by_side(run.signals[:count]), _side_by_side(run.signals[count:]))
+            for file in files
+            for run in file.runs
+        ],
         files[0].dt,
-        input_names=input_names,
-        output_name=output_name,
+        input_names=names[:count],
+        output_names=names[count:],
         name=files[0].source + more if name is None else name,
         simulated=simulated,
     )
+
+
+def _side_by_side(signals: list[Array]) -> Array:
+    return signals[0] if len(signals) == 1 else np.column_stack(signals)
 
 
 class Inputs(NamedTuple):
@@ -110,7 +128,28 @@ class Inputs(NamedTuple):
 
 
 def read_inputs(source: Source, inputs: Keys = None, **options: Any) -> Inputs:
-    """The inputs of one file, to simulate a model with. Takes the options of `read`."""
+    """The inputs of one file, to simulate a model with.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+    inputs : names or 0-based column numbers
+        Not needed for columns named u (u1, u2, ...), nor for the only signal.
+    **options
+        Those of `read`.
+
+    Returns
+    -------
+    Inputs
+        With `records`, `names`, `dt` and `times`.
+
+    Examples
+    --------
+    >>> np.savetxt("new.csv", [[0, 10], [0.5, 35], [1, 35]], delimiter=",", header="time,valve")
+    >>> inputs = vk.files.read_inputs("new.csv")
+    >>> inputs.names, inputs.dt, inputs.records[0].shape
+    (('valve',), 0.5, (3, 1))
+    """
     settings = Options.checked(options, also=("inputs",))
     table = settings.table(source, inputs)
     file = signals_of([(table, choose_one_side(table, inputs, "inputs", settings.time))], settings, outputs=0)
@@ -124,7 +163,7 @@ class Preview(NamedTuple):
 
     `columns` are their names ("column 0" for a nameless one), `head` their first rows and `rows` the length
     of the longest. `signals` could be an input or an output. `inputs`, `output` and `time` are what `read`
-    takes when told nothing: empty or None where that is not clear.
+    takes when told nothing: empty or None where that is not clear, and `output` also where there are several.
     """
 
     columns: tuple[str, ...]
@@ -137,23 +176,44 @@ class Preview(NamedTuple):
 
 
 def preview(source: Source, rows: int = 8, **options: Any) -> Preview:
-    """The columns of a file and its first rows. Takes the options of `read`."""
+    """The columns of a file and its first rows.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+    rows : int
+        How many rows to show.
+    **options
+        Those of `read`.
+
+    Returns
+    -------
+    Preview
+        With `columns`, `head`, `rows`, `signals`, `inputs`, `output` and `time`.
+
+    Examples
+    --------
+    >>> np.savetxt("run.csv", [[0, 10, 1], [0.5, 35, 2]], delimiter=",", header="time,valve,level")
+    >>> shown = vk.files.preview("run.csv")
+    >>> shown.columns, shown.signals
+    (('time', 'valve', 'level'), (1, 2))
+    """
     settings = Options.checked(options, also=("rows",))
     table = settings.table(source)
     names = tuple(name or f"column {k}" for k, name in enumerate(table.names))
     head = pd.concat([column.head(whole_number("rows", rows)) for column in table.columns], axis=1)
     inputs: list[int] = []
-    output = None
+    outputs: list[int] = []
     with suppress(ValueError):
-        inputs, output = choose_both(table, None, None, settings.time)
+        inputs, outputs = choose_both(table, None, None, settings.time)
     return Preview(
         names,
         head.set_axis(names, axis=1),
         max(map(len, table.columns)),
         tuple(signal_columns(table, settings.time)),
         tuple(inputs),
-        output,
-        time_column(table, settings.time),
+        outputs[0] if len(outputs) == 1 else None,
+        next(iter(time_columns(table, settings.time)), None),
     )
 
 
@@ -162,8 +222,25 @@ def training_and_test(
 ) -> tuple[Data, Data]:
     """Training and held-out data from a data set's name, one or more files, a DataFrame or a Data.
 
-    A data set has its official split. Anything else has the last `holdout` of each record held out.
-    Options that are None or empty count as not given, as suits the parameters of a notebook.
+    Parameters
+    ----------
+    data : name, path, list of paths, DataFrame or Data
+        A data set has its official split.
+    holdout : float
+        For anything else, the share at the end of each record that is held out.
+    **read_options
+        The arguments of `read`. None or an empty one counts as not given, as suits the parameters of a notebook.
+
+    Returns
+    -------
+    train, test : Data
+
+    Examples
+    --------
+    >>> np.savez("run.npz", u=np.sin(np.arange(100)), y=np.cos(np.arange(100)))
+    >>> train, test = vk.files.training_and_test("run.npz", holdout=0.25)
+    >>> len(train), len(test)
+    (75, 25)
     """
     if not positive_number("holdout", holdout) < 1:
         raise ValueError(f"holdout must lie between 0 and 1, not {holdout!r}.")
@@ -187,10 +264,20 @@ def training_and_test(
     else:
         return read(data, **given).split(1 - holdout)
     inputs = as_list(given.pop("inputs", None)) or train.input_names
-    one_of("output", given.pop("output", train.output_name), [train.output_name])
+    outputs = as_list(given.pop("output", None)) or train.output_names
     if Options.checked(given, also=("inputs", "output", "holdout")) != Options():
         raise ValueError(f"{train.label} is no file, so these options do not apply: {', '.join(given)}.")
-    return train.with_inputs(inputs), test.with_inputs(inputs)
+    ins, outs = _columns(inputs, train.input_names), _columns(outputs, train.output_names)
+    return train.with_inputs(ins).with_outputs(outs), test.with_inputs(ins).with_outputs(outs)
+
+
+def _columns(keys: Sequence[Key], names: Sequence[str]) -> list[Key]:
+    """The keys, with names matched as in a file, and with the digits of a command line as numbers."""
+    columns: list[Key] = []
+    for key in keys:
+        found = matching(key, names) if isinstance(key, str) else []
+        columns.append(found[0] if len(found) == 1 else int(key) if str(key).isdecimal() else key)
+    return columns
 
 
 def _sources(given: Any) -> list[Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,10 +9,12 @@ import numpy as np
 
 from .. import limits
 from ..checks import Array, whole_number
-from .times import Clock
+from .times import GAP, Clock
 
-_GAP = 1.75  # usual steps; a longer step has lost a sample, and splits the record
+_EXTRA_ROW = 0.25  # usual steps; a shorter step leads to a row off the grid, as loggers add at an event
+_ROUNDED_REPEATS = 0.05  # a smaller share of repeated stamps is more likely repeated rows
 _LONG_GAP = 10  # usual steps; resampling does not bridge more
+_CRYSTAL = 1e-4  # how far a clock may be off its nominal rate
 _JITTER = 0.15  # the standard deviation of the steps, over their mean
 _WANDER = 0.05  # how far the mean of 32 steps may be from the mean of all
 
@@ -39,12 +40,35 @@ def forwards(signals: list[Array], clock: Clock) -> tuple[list[Array], Clock]:
     steps = np.diff(clock.seconds)
     if steps.max() < 0:
         return [signal[::-1] for signal in signals], clock._replace(seconds=clock.seconds[::-1])
+    if (
+        steps.min() == 0
+        and (steps == 0).mean() > _ROUNDED_REPEATS
+        and (even := _unrounded(clock.seconds)) is not None
+    ):
+        return signals, clock._replace(seconds=even)
     row = int(np.argmax(steps <= 0))
     if steps[row] == 0:
         advice = "Remove the repeated row or, if the stamps are too coarse, pass time=False and dt=."
         raise clock.error(f"the time repeats. {advice}", row + 1)
     advice = "Sort the rows, put each run in a file of its own, or pass time=False and dt=."
     raise clock.error(f"the time goes back by {-steps[row]:.6g} s. {advice}", row + 1)
+
+
+def _unrounded(stamps: Array) -> Array | None:
+    """The even times that give these stamps when printed to a few significant digits, if there are any."""
+    sizes = np.abs(stamps)
+    if stamps[0] == stamps[-1]:
+        return None
+    decades = 10 ** np.floor(np.log10(np.maximum(sizes, sizes[sizes > 0].min())) + 1e-9)
+    for ticks in (decades / 10**decimals for decimals in range(1, 10)):
+        if np.allclose(stamps / ticks, np.round(stamps / ticks), rtol=0, atol=1e-5):
+            rows = np.arange(len(stamps))
+            step, start = np.polyfit(rows, stamps, 1, w=1 / ticks)
+            # Rounding moves a stamp by half a tick, and the fit by a little more.
+            if (np.abs(start + step * rows - stamps) <= 0.75 * ticks).all():
+                return start + _roundest(step, ticks.max() / len(rows) / 2) * rows
+            break
+    return None
 
 
 def usual_step(seconds: Array) -> float:
@@ -57,7 +81,8 @@ def usual_step(seconds: Array) -> float:
 def even_runs(signals: list[Array], clock: Clock) -> tuple[list[Run], float]:
     """The runs between gaps, and their sampling period."""
     steps = np.diff(clock.seconds)
-    gaps = np.flatnonzero(steps > _GAP * usual_step(clock.seconds))
+    usual = usual_step(clock.seconds)
+    gaps = np.flatnonzero((steps > GAP * usual) | (steps < _EXTRA_ROW * usual))
     within = np.delete(steps, gaps) if len(gaps) else steps
     dt, least = float(within.mean()), float(within.min())
     spread = float(within.max()) - least
@@ -69,6 +94,9 @@ def even_runs(signals: list[Array], clock: Clock) -> tuple[list[Run], float]:
         )
     whole = Run(signals, clock.seconds)
     runs = [whole.part(slice(*ends)) for ends in pairwise([0, *(gaps + 1), None])]
+    nominal = float(f"{dt:.1g}")
+    if abs(nominal - dt) <= min(spread, _CRYSTAL * dt):
+        return runs, nominal
     return runs, _roundest(dt, spread * (len(gaps) + 1) / len(within))
 
 
@@ -81,7 +109,7 @@ def _is_even(steps: Array, dt: float, least: float, spread: float) -> bool:
     # Rounded stamps leave two steps only, one tick of the clock apart.
     ticks = steps / spread
     rounded = np.abs(ticks - np.round(ticks)).max() < 1e-3
-    return bool(rounded or (steps.std() <= _JITTER * dt and least > 0.25 * dt))
+    return bool(rounded or (steps.std() <= _JITTER * dt and least > _EXTRA_ROW * dt))
 
 
 def _roundest(value: float, doubt: float) -> float:
@@ -110,8 +138,19 @@ def resampled(parts: list[tuple[list[Array], Clock]], period: float | None) -> t
     runs = []
     for (first, _), count in zip(spans, counts, strict=True):
         grid = first + dt / finer * np.arange(count)
-        runs.append(Run([np.interp(grid, c.seconds, one) for signals, c in parts for one in signals], grid))
+        runs.append(
+            Run([_interpolated(one, c.seconds, grid) for signals, c in parts for one in signals], grid)
+        )
     return decimated(runs, finer), dt
+
+
+def _interpolated(values: Array, seconds: Array, grid: Array) -> Array:
+    """Where a neighbour is missing, a value stands at the nearest point of the grid."""
+    found = np.interp(grid, seconds, values)
+    if len(lost := np.flatnonzero(np.isnan(found))):
+        nearest = np.interp(grid[lost], seconds, np.arange(len(seconds))).round().astype(int)
+        found[lost] = values[nearest]
+    return found
 
 
 def decimated(runs: list[Run], factor: int) -> list[Run]:
@@ -134,13 +173,3 @@ def decimated(runs: list[Run], factor: int) -> list[Run]:
         return np.where(present[::factor] & (support > 0.75), signal, np.nan)
 
     return [Run(list(map(thinned, run.signals)), run.part(np.s_[::factor]).times) for run in runs]
-
-
-def split_at_missing(runs: list[Run], inputs: int) -> list[Run]:
-    """The stretches in which the first `inputs` signals are all present."""
-    found = []
-    for run in runs:
-        lost = reduce(np.logical_or, map(np.isnan, run.signals[:inputs]))
-        stretches = np.flatnonzero(np.diff(lost, prepend=True, append=True)).reshape(-1, 2)
-        found += [run.part(slice(*ends)) for ends in stretches]
-    return found

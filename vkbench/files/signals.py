@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import count, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..checks import Array, no_unknown_options, positive_number, whole_number
-from . import cells, sampling
+from ..names import default_names, folded
+from . import gaps, sampling
 from .choosing import as_list
 from .sampling import Run
 from .sources import Source, load_table
 from .table import Key, Table
-from .times import Clock, read_clock, time_column
-
-_SAME_PERIOD = 0.01  # two sampling periods agree within this fraction
+from .time_columns import SAME_PERIOD, stated_period, time_columns, time_of
+from .times import Clock, read_clock
 
 
 @dataclass(frozen=True)
@@ -70,30 +71,41 @@ class Signals(NamedTuple):
     dt: float | None
 
 
+class Block(NamedTuple):
+    """Columns of one table that share their rows."""
+
+    table: Table
+    columns: list[int]
+    signals: list[Array]
+    clock: Clock | None
+
+
 def signals_of(parts: list[tuple[Table, list[int]]], options: Options, outputs: int) -> Signals:
     """The given columns of each table side by side. The last `outputs` of them may have missing values."""
     table = parts[0][0]
     names = [own.names[k] for own, columns in parts for k in columns]
-    blocks = [_block(own, columns, options) for own, columns in parts]
-    stamped = [(signals, clock) for signals, clock in blocks if clock is not None]
-    if not (options.resample and len(stamped) == len(blocks)):  # then the rows pair up as they stand
-        lengths = [len(signals[0]) for signals, _ in blocks]
-        if lengths[0] != lengths[-1]:
-            raise ValueError(
-                f"The files differ in length: {table.source} has {lengths[0]:,} rows and "
-                f"{parts[-1][0].source} has {lengths[-1]:,}. If both have times, pass resample=True."
-            )
-        joined = [signal for signals, _ in blocks for signal in signals]
-        stamped = [(joined, clock) for _, clock in stamped]
-    if stamped:
-        runs, dt = _timed_runs(stamped, options)
-    elif options.resample or options.time_unit or options.time_format:
+    inputs = len(names) - outputs
+    blocks = [block for own, columns in parts for block in _blocks(own, columns, options)]
+    clocks = [block.clock for block in blocks if block.clock is not None]
+    if not clocks and (options.resample or options.time_unit or options.time_format):
         raise table.error(
             f"resample, time_unit and time_format need a time column: pass time=. {table.listing()}"
         )
+    if options.resample:
+        runs, dt = _resampled(blocks if len(clocks) == len(blocks) else [_joined(blocks)], inputs, options)
     else:
-        runs, dt = [Run(joined, None)], options.dt or _stated_period(table)
-    runs = sampling.split_at_missing(runs, len(names) - outputs)
+        whole = _joined(blocks)
+        _refuse_sparse_inputs(whole.signals[:inputs], [(own, k) for own, columns in parts for k in columns])
+        runs, dt = (
+            _timed_runs(whole.signals, clocks, options) if clocks else _untimed_runs(whole, parts, options)
+        )
+    # A step of up to 1 is seconds or counts samples; a longer one may well be in milliseconds.
+    if clocks and clocks[0].unit_is_assumed and options.dt is None:
+        step = abs(sampling.usual_step(clocks[0].seconds))
+        if step > 1 + SAME_PERIOD:
+            doubt = f"it has no unit, so seconds are assumed, at a step of {step:.6g} s. Pass time_unit= to settle it."
+            clocks[0].table.warn(doubt, clocks[0].column)
+    runs = gaps.split_at_missing(runs, inputs)
     if not runs:
         raise table.error("no row has a value for every input.")
     return Signals(
@@ -101,56 +113,110 @@ def signals_of(parts: list[tuple[Table, list[int]]], options: Options, outputs: 
     )
 
 
-def _block(table: Table, columns: list[int], options: Options) -> tuple[list[Array], Clock | None]:
-    time = time_column(table, options.time, columns)
-    used = columns if time is None else [*columns, time]
-    if len({len(table.columns[k]) for k in used}) > 1:
-        lengths = ", ".join(f"{table.label(k)} has {len(table.columns[k]):,}" for k in used)
-        raise table.error(f"the signals differ in length: {lengths} samples.")
-    signals = [table.numbers(k, as_list(options.missing)) for k in columns]
-    return signals, None if time is None else read_clock(table, time, options.time_unit, options.time_format)
+def _blocks(table: Table, columns: list[int], options: Options) -> Iterator[Block]:
+    """One for each time column, as signals may have times of their own."""
+    clocks = time_columns(table, options.time, columns)
+    for time, group in groupby(columns, lambda signal: time_of(table, signal, clocks)):
+        own = list(group)
+        used = own if time is None else [*own, time]
+        if len({len(table.columns[k]) for k in used}) > 1:
+            lengths = ", ".join(f"{table.label(k)} has {len(table.columns[k]):,}" for k in used)
+            raise table.error(f"the signals differ in length: {lengths} samples.")
+        dense = gaps.without_spacing(table, used, timed=time is not None)
+        signals = [dense.numbers(k, as_list(options.missing)) for k in own]
+        clock = None if time is None else read_clock(dense, time, options.time_unit, options.time_format)
+        yield Block(dense, own, signals, clock)
 
 
-def _timed_runs(stamped: list[tuple[list[Array], Clock]], options: Options) -> tuple[list[Run], float | None]:
-    if options.resample:
-        period = options.dt if options.resample is True else options.resample
-        return sampling.resampled([sampling.forwards(*block) for block in stamped], period)
-    runs, dt = sampling.even_runs(*sampling.forwards(*stamped[0]))
-    clock = stamped[0][1]
-    for _, other in stamped[1:]:
+def _joined(blocks: list[Block]) -> Block:
+    """The rows paired up as they stand."""
+    first = blocks[0]
+    for other in blocks[1:]:
+        counts = len(first.signals[0]), len(other.signals[0])
+        if counts[0] != counts[1]:
+            two_files = first.table.source != other.table.source
+            one, two = (
+                it.table.source if two_files else it.table.label(it.columns[0]) for it in (first, other)
+            )
+            raise ValueError(
+                f"The {'files' if two_files else f'signals of {first.table.source}'} differ in length: {one} has "
+                f"{counts[0]:,} rows and {two} has {counts[1]:,}. If both have times, pass resample=True."
+            )
+    clock = next((block.clock for block in blocks if block.clock is not None), None)
+    return first._replace(signals=[signal for block in blocks for signal in block.signals], clock=clock)
+
+
+def _refuse_sparse_inputs(inputs: list[Array], origins: list[tuple[Table, int]]) -> None:
+    for values, (table, column) in zip(inputs, origins, strict=False):
+        if gaps.is_sparse(values):
+            raise table.error(
+                f"{np.isnan(values).sum():,} of its {len(values):,} cells are empty, as when an input is logged "
+                "only when it changes, or on rows of its own. To hold each value until the next, "
+                "pass resample=True, which needs a time column.",
+                column,
+            )
+
+
+def _resampled(blocks: list[Block], inputs: int, options: Options) -> tuple[list[Run], float | None]:
+    period = options.dt if options.resample is True else options.resample
+    parts, place = [], count()
+    for signals, clock in (sampling.forwards(it.signals, it.clock) for it in blocks if it.clock is not None):
+        step = period or sampling.usual_step(clock.seconds)
+        roles = [(values, next(place) < inputs) for values in signals]
+        dense = [
+            gaps.filled(it, clock.seconds, is_input, step) if gaps.is_sparse(it) else it
+            for it, is_input in roles
+        ]
+        parts.append((dense, clock))
+    return sampling.resampled(parts, period)
+
+
+def _timed_runs(
+    signals: list[Array], clocks: list[Clock], options: Options
+) -> tuple[list[Run], float | None]:
+    clock = clocks[0]
+    runs, dt = sampling.even_runs(*sampling.forwards(signals, clock))
+    for other in clocks[1:]:
         if (apart := np.abs(other.seconds - clock.seconds) > dt / 2).any():
             advice = "Pass resample=True to align them by time, or time=False to pair them row by row."
-            raise other.error(
-                f"the time differs from that in {clock.table.source}. {advice}", int(apart.argmax())
+            origin = (
+                clock.table.source
+                if clock.table.source != other.table.source
+                else clock.table.label(clock.column)
             )
-    if options.dt is not None and abs(dt / options.dt - 1) > _SAME_PERIOD:
+            raise other.error(f"the time differs from that in {origin}. {advice}", int(apart.argmax()))
+    if options.dt is not None and abs(dt / options.dt - 1) > SAME_PERIOD:
         advice = "Pass time_unit=, or time=False to use dt."
         raise clock.error(f"the step is {dt:.6g} s, but dt={options.dt:.6g}. {advice}")
     return runs, options.dt or dt
 
 
-def _stated_period(table: Table) -> float | None:
-    """The sampling period, where the file has one lone number called Ts, dt or fs."""
-    powers = {"ts": 1, "dt": 1, "fs": -1}
-    named = [(cells.folded(name).rpartition(".")[2], value) for name, value in table.constants.items()]
-    periods = [value ** powers[name] for name, value in named if name in powers and 0 < value < np.inf]
-    return (
-        float(periods[0]) if periods and np.allclose(periods, periods[0], rtol=_SAME_PERIOD, atol=0) else None
-    )
+def _untimed_runs(
+    whole: Block, parts: list[tuple[Table, list[int]]], options: Options
+) -> tuple[list[Run], float | None]:
+    run, periods = Run(whole.signals, None), [stated_period(*part) for part in parts if options.dt is None]
+    stated = [period for period in periods if period]
+    if stated and abs(stated[-1] / stated[0] - 1) > SAME_PERIOD:
+        raise ValueError(
+            f"The sampling period is {stated[0]:.6g} s in {parts[0][0].source} but {stated[-1]:.6g} s in "
+            f"{parts[-1][0].source}. Choose files of one rate."
+        )
+    runs = [run] if options.time is False else gaps.split_untimed(run, whole.table, whole.columns)
+    return runs, stated[0] if stated else options.dt
 
 
 def check_alike(files: list[Signals]) -> None:
     """Records of one plant share their sampling period and the meaning of each column."""
     first = files[0]
-    names = [cells.folded(name) for name in first.names]
+    names = [folded(name) for name in first.names]
     for file in files[1:]:
-        own = [cells.folded(name) for name in file.names]
+        own = [folded(name) for name in file.names]
         if len(own) != len(names) or any(a and b and a != b for a, b in zip(own, names, strict=True)):
             raise ValueError(
                 f"The signals differ: {first.source} gives {first.names} and {file.source} gives "
                 f"{file.names}. Choose the columns by name, or join single reads with Data.from_records."
             )
-        if first.dt != file.dt and not (first.dt and file.dt and abs(file.dt / first.dt - 1) <= _SAME_PERIOD):
+        if first.dt != file.dt and not (first.dt and file.dt and abs(file.dt / first.dt - 1) <= SAME_PERIOD):
             periods = [
                 f"{f'{one.dt:.6g} s' if one.dt else 'unknown'} in {one.source}" for one in (first, file)
             ]
@@ -159,8 +225,7 @@ def check_alike(files: list[Signals]) -> None:
 
 
 def signal_names(names: list[str], outputs: int) -> list[str]:
-    """The file's names where they tell the signals apart, and otherwise u, u1, u2... and y."""
-    count = len(names) - outputs
-    plain = (["u"] if count == 1 else [f"u{k + 1}" for k in range(count)]) + ["y"] * outputs
+    """The file's names where they tell the signals apart, and otherwise u or u1, u2... and y or y1, y2..."""
+    plain = default_names("u", len(names) - outputs) + default_names("y", outputs)
     mixed = [name or default for name, default in zip(names, plain, strict=True)]
     return mixed if len(set(mixed)) == len(mixed) else plain

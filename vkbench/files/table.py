@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ..checks import Array
+from ..checks import Array, warn
+from ..names import matching
 from . import cells
 
 Key = str | int
@@ -29,6 +31,8 @@ class Table:
     decimal: str | None = None  # None where the file has not shown its decimal mark
     place: Callable[[int], str] = "row {}".format  # where a row is, in the terms of the file
     note: str = ""  # why an expected column may be absent
+    nesting: str = "."  # what stands between the name of a struct or group and those in it
+    row_numbers: pd.Series | None = None  # where the rows keep their numbers from a longer table
 
     def label(self, index: int) -> str:
         return f"column {self.names[index]!r}" if self.names[index] else f"column {index}"
@@ -39,6 +43,34 @@ class Table:
         where += [] if index is None else [self.label(index)]
         return ValueError(f"{', '.join(where)}: {problem}")
 
+    def warn(self, doubt: str, index: int | None = None) -> None:
+        warn(str(self.error(doubt, index)))
+
+    def leaf(self, name: str) -> str:
+        """A name without the structs that hold it."""
+        return name.rpartition(self.nesting)[2]
+
+    def nearest(self, index: int, names: Sequence[str]) -> list[str]:
+        """Those of `names` in the innermost struct around a column that has any, or else all."""
+        own = re.sub(r"\[\d+\]$", "", self.names[index]) + self.nesting
+        homes = {name: name.removesuffix(self.leaf(name)) for name in names}
+        inmost = max((home for home in homes.values() if own.startswith(home)), key=len, default=None)
+        return [name for name in names if inmost in (None, homes[name])]
+
+    def only_rows(self, kept: NDArray[np.bool_]) -> Table:
+        """The same table with some rows. Errors still name their places in the file."""
+        rows = np.flatnonzero(kept)
+
+        def thinned(column: pd.Series) -> pd.Series:
+            return column.iloc[rows].reset_index(drop=True) if len(column) == len(kept) else column
+
+        return replace(
+            self,
+            columns=list(map(thinned, self.columns)),
+            row_numbers=None if self.row_numbers is None else thinned(self.row_numbers),
+            place=lambda row: self.place(int(rows[row])),
+        )
+
     def listing(self, most: int = 40) -> str:
         shown = [
             f"{k} {name!r}" if name else f"{k} (starts with {column.iloc[0]})"
@@ -48,17 +80,19 @@ class Table:
         return f"The columns are: {', '.join(shown)}{more}. {self.note}".strip()
 
     def find(self, key: Key) -> list[int]:
-        """The column with this name or number, or all columns of the matrix with this name."""
+        """The column with this name or number, or all columns of the matrix or struct with this name."""
         if isinstance(key, str) and key.strip():
-            for spelling in (str, cells.folded, _without_unit, _last_field):
-                wanted = key if spelling is str else cells.folded(key)
-                spelt = [spelling(name) for name in self.names]
-                found = [k for k, name in enumerate(spelt) if name == wanted]
-                if len(found) > 1:
-                    raise self.error(f"several columns match {key!r}. Give its number. {self.listing()}")
-                of_matrix = re.compile(re.escape(wanted) + r"\[\d+\]")
-                if found := found or [k for k, name in enumerate(spelt) if of_matrix.fullmatch(name)]:
-                    return found
+            found = matching(key, self.names, self.nesting)
+            matrices = [re.sub(r"(?<=\S)\[\d+\]$", "", name) for name in self.names]
+            whole = matching(key, matrices, self.nesting)
+            if len({matrices[k] for k in whole}) == 1 and not set(whole) & set(found):
+                return whole
+            if len(found or whole) > 1:
+                raise self.error(f"several columns match {key!r}. Give its number. {self.listing()}")
+            structs = [name.rpartition(self.nesting)[0] for name in self.names]
+            inside = matching(key, structs, self.nesting)
+            if found or len({structs[k] for k in inside}) == 1:
+                return found or inside
             if not key.strip().isdecimal():
                 nearest = get_close_matches(key, self.names, n=1)
                 hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
@@ -96,9 +130,10 @@ class Table:
             values = column.astype(float).to_numpy()
         else:
             values = self._numbers_in_text(index, [str(mark) for mark in missing])
-        for mark in missing:
-            if cells.kind(str(mark)) == "number":
-                values = np.where(values == cells.number(str(mark), "."), np.nan, values)
+        marks = [cells.number(str(mark), ".") for mark in missing if cells.kind(str(mark)) == "number"]
+        if marks:
+            with np.errstate(over="ignore"):  # a logger in single precision has rounded its mark
+                values = np.where(np.isin(values, [*marks, *np.array(marks, np.float32)]), np.nan, values)
         if not np.isfinite(values).all():
             if np.isinf(values).any():
                 raise self.error("the value is infinite.", index, np.isinf(values).argmax().item())
@@ -107,12 +142,17 @@ class Table:
         return values
 
     def _numbers_in_text(self, index: int, missing: Sequence[str]) -> Array:
-        codes, distinct = pd.factorize(self.columns[index].astype("string"))
-        texts = ["" if text.strip() in missing else text.strip() for text in distinct]
-        shown = cells.decimal_marks(texts)
+        codes, distinct = pd.factorize(self.columns[index].astype(object))
+        values = np.full(len(distinct) + 1, np.nan)  # the code of an empty cell is -1
+        texts = {}
+        for code, cell in enumerate(distinct):
+            if isinstance(cell, int | float):  # pandas reads a long file in parts, some of them as numbers
+                values[code] = cell
+            elif (text := str(cell).strip()) not in missing:
+                texts[code] = text
+        shown = cells.decimal_marks(texts.values())
         decimal = self.decimal or ("," if shown == {","} else ".")
-        values = np.full(len(texts) + 1, np.nan)  # the code of an empty cell is -1
-        for code, text in enumerate(texts):
+        for code, text in texts.items():
             try:
                 if self.decimal is None and not shown and cells.reads_either_way(text, ","):
                     problem = either_way(text)
@@ -134,14 +174,8 @@ def _not_a_number(text: str, decimal: str) -> str:
         return f"{text!r} is complex. Store the real and imaginary parts as signals of their own."
     if cells.kind(text) == "number":
         return f"{text!r} is not a number with the decimal mark {decimal!r}. Correct it, or pass decimal=."
+    if re.search(r"(?<![\w/])\d", text):
+        return f"{text[:60]!r} is not a number. Write it as a plain one, without a unit or another sign."
     return (
         f"{text[:60]!r} is not a number. Correct it, or pass missing={text[:60]!r} if it marks a lost value."
     )
-
-
-def _without_unit(name: str) -> str:
-    return name if re.search(r"\S\[\d+\]$", name) else cells.name_and_unit(name)[0]
-
-
-def _last_field(name: str) -> str:
-    return cells.folded(name).rpartition(".")[2]

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import io
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .. import limits
+from ..checks import warn
 from . import cells
 from .layout import Layout, find_layout
-from .lines import Row, Text, find_separator, lines, rows, without_comments
+from .lines import Row, Text, find_separator, lines, rows, without_comments, without_restarts
 from .table import Table, either_way
 
 _HEAD_ROWS = 400
+_FOOTER_ROWS = 100
+_ISO_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+Z?")
+_ALIKE_ROWS = 10  # so many numbers in one format show that a shorter last one was cut
 
 
 class NoNumbers(ValueError):
@@ -35,7 +40,7 @@ def text_table(
     top = [
         row
         for row in rows(head[skip:], separator, text.source, skip + 1)
-        if not row.cells[0].startswith("sep=")
+        if row.used and not row.cells[0].startswith("sep=")
     ]
     layout = find_layout(top, wanted, spaced=separator == " ")
     if layout is None:
@@ -50,14 +55,15 @@ def text_table(
 
     @cache
     def body() -> str:
-        return _without_footer(text.whole[sum(map(len, preamble)) :], separator, layout, text.source)
+        whole = without_restarts(text.whole[sum(map(len, preamble)) :], preamble)
+        return whole[: _end_of_samples(whole, separator, layout, text.source)]
 
     def samples() -> Iterator[Row]:
         return (
             row for row in rows(lines(body()), separator, text.source, len(preamble) + 1) if not row.comment
         )
 
-    table = Table(text.source, [], [], layout.units, note=layout.note)
+    table = Table(text.source, [], [], layout.units, dict(layout.settings), note=layout.note)
     table.place = lambda row: (
         f"{text.line_word} {next(islice(samples(), row, None), layout.samples[-1]).line}"
     )
@@ -68,99 +74,96 @@ def text_table(
             row=0,
         )
     table.decimal = decimal or _find_decimal(layout, separator, table)
-    dialect = {
-        "sep": r"\s+" if separator == " " else separator,
-        "decimal": table.decimal if table.decimal and table.decimal != separator else ".",
-        "header": None,
-        "names": range(max(len(row.cells) for row in layout.samples)),
-    }
-    frame = _tidy_frame(text.long_file, preamble, layout, dialect) if text.long_file else None
-    if frame is None:
-        frame = _any_frame(without_comments(body(), separator).encode(), samples, layout, dialect, table)
+    # pandas reads a path on several cores, so it first gets the file itself. Whatever would have to be cut from
+    # the text shows as an error, or as words among the numbers.
+    frame = None
+    if _may_be_plain(text, preamble, separator, layout):
+        with suppress(ValueError):
+            frame = _frame(Path(str(text.content)), len(preamble), separator, samples, layout, table)
+    numeric = [k for k, kind in enumerate(layout.kinds) if k == 0 or kind == "number"]
+    if frame is None or any(frame[k].dtype.kind == "O" for k in numeric):
+        frame = _frame(without_comments(body()).encode(), 0, separator, samples, layout, table)
     table.columns = [frame[k] for k in frame.columns[: layout.width]]
     table.names = [
         " ".join(name.split()) for name in (layout.names + [""] * layout.width)[: len(table.columns)]
     ]
-    for name, column in zip(table.names, table.columns, strict=True):
-        lone = len(column) > 2 and pd.isna(column.iloc[1]) and column.last_valid_index() == 0
-        if name and lone and column.dtype.kind == "f":
-            table.constants[name] = column.iloc[0]
+    _set_settings_apart(table, layout)
     return table
 
 
-def _tidy_frame(
-    path: Path, preamble: list[str], layout: Layout, dialect: dict[str, Any]
-) -> pd.DataFrame | None:
-    """pandas is several times faster on a path than on bytes. None if any row needs a closer look."""
-    if any(line.count('"') % 2 for line in preamble):  # skiprows would run on to the closing quote
-        return None
-    iso = r"\d{4}-\d\d-\d\d[ T][\d:.]+Z?"
-    stamps = [k for k, cell in enumerate(layout.samples[0].cells) if re.fullmatch(iso, cell)]
-    opening = [cells.kind(cell) for cell in layout.samples[0].cells] + ["empty"] * layout.width
-    worded = [k for k in range(layout.width) if "number" not in (*layout.kinds[k : k + 1], opening[k])]
-    try:
-        frame = pd.read_csv(
-            path,
-            **dialect,
-            skiprows=len(preamble),
-            dtype={k: str if k in worded else float for k in dialect["names"] if k not in stamps},
-            parse_dates=stamps,
-            date_format="ISO8601" if stamps else None,
-            compression=None,
-        )
-    except ValueError:
-        return None
-    if _has_extra_values(frame, layout) or any(frame[k].dtype.kind != "M" for k in stamps):
-        return None
-    if frame[len(layout.kinds) - 1].hasnans and (
-        frame[0].hasnans
-        or len(dialect["sep"]) > 1
-        or _count(path, len(preamble), dialect["sep"]) != frame.size - len(frame)
-    ):
-        return None
-    if 0 in worded and 0 not in stamps:  # here a comment or a footer would pass for a value
-        ends = {cells.kind(str(cell)) for cell in frame[0].iloc[[0, -1]]}
-        if len(ends) > 1 or _count(path, len(preamble), "#%\0" + "/" * (ends == {"text"})):
-            return None
-    return frame
+def _may_be_plain(text: Text, preamble: list[str], separator: str, layout: Layout) -> bool:
+    if any(line.count('"') % 2 for line in preamble):  # pandas would skip on to the closing quote
+        return False
+    if layout.kinds[0] != "number" and not _ISO_STAMP.fullmatch(layout.samples[0].cells[0]):
+        return False
+    ending = text.ending()
+    return bool(ending) and _end_of_samples(ending, separator, layout, text.source) == len(ending)
 
 
-def _count(path: Path, skip: int, characters: str) -> int:
-    """How often these ASCII characters occur after the first `skip` lines."""
-    total = 0
-    with path.open("rb") as file:
-        for _ in range(skip):
-            file.readline()
-        while block := file.read(1 << 18):
-            codes = np.frombuffer(block, np.uint8)
-            total += sum(int(np.count_nonzero(codes == ord(character))) for character in characters)
-    return total
-
-
-def _any_frame(
-    content: bytes,
+def _frame(
+    content: Path | bytes,
+    skip: int,
+    separator: str,
     samples: Callable[[], Iterator[Row]],
     layout: Layout,
-    dialect: dict[str, Any],
     table: Table,
 ) -> pd.DataFrame:
-    def parse(**changes: Any) -> pd.DataFrame:
-        return pd.read_csv(io.BytesIO(content), **dialect | changes, skipinitialspace=True, low_memory=False)
+    stamps = [k for k, cell in enumerate(layout.samples[0].cells) if _ISO_STAMP.fullmatch(cell)]
+
+    padded = isinstance(content, bytes) or any(
+        f"{separator} " in f"{separator}{row.text}" for row in layout.samples
+    )
+
+    def parse(width: int) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                io.BytesIO(content) if isinstance(content, bytes) else content,
+                sep=r"\s+" if separator == " " else separator,
+                decimal=table.decimal if table.decimal and table.decimal != separator else ".",
+                header=None,
+                names=range(width),
+                skiprows=skip,
+                skipinitialspace=padded,
+                parse_dates=stamps,
+                date_format="ISO8601" if stamps else None,
+                compression=None,
+                encoding_errors="replace",  # of the lines that are skipped
+            )
 
     try:
-        frame = parse()
+        frame = parse(max(len(row.cells) for row in layout.samples))
     except pd.errors.ParserError:
         try:
-            return parse(names=range(_check_rows(samples(), layout, table)))
+            return parse(_check_rows(samples(), layout, table))
         except pd.errors.ParserError as error:
             raise table.error(f"a quotation mark may be left open. {error}".strip()) from None
     # pandas pads a short row, which would put its values under the wrong names.
     if _has_extra_values(frame, layout) or (
         frame[len(layout.kinds) - 1].hasnans
-        and (len(dialect["sep"]) > 1 or content.count(dialect["sep"].encode()) != frame.size - len(frame))
+        and (separator == " " or _count(separator, content, skip) != frame.size - len(frame))
     ):
         _check_rows(samples(), layout, table)
     return frame
+
+
+def _count(sign: str, content: Path | bytes, skip: int) -> int:
+    """How often an ASCII character occurs after the first `skip` lines."""
+    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+        for _ in range(skip):
+            file.readline()
+        blocks = iter(lambda: file.read(1 << 18), b"")
+        return sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(sign))) for block in blocks)
+
+
+def _set_settings_apart(table: Table, layout: Layout) -> None:
+    """What stands beside the first rows only is no signal: a lone Ts, or an oscilloscope's settings."""
+    for name, column in zip(table.names, table.columns, strict=True):
+        lone = len(column) > 2 and pd.isna(column.iloc[1]) and column.last_valid_index() == 0
+        if name and lone and column.dtype.kind == "f":
+            table.constants[name] = column.iloc[0]
+    if not layout.names and layout.kinds[0] == "empty" and table.kind(0) == "text":
+        for k in range(next(k for k, kind in enumerate(layout.kinds) if kind != "empty")):
+            table.columns[k] = pd.Series(np.nan, table.columns[k].index)
 
 
 def _has_extra_values(frame: pd.DataFrame, layout: Layout) -> bool:
@@ -190,24 +193,42 @@ def _find_decimal(layout: Layout, separator: str, table: Table) -> str | None:
     return "," if only_commas and separator == ";" else None
 
 
-def _without_footer(body: str, separator: str, layout: Layout, source: str) -> str:
-    """Drop closing remarks, totals, and a last line that was cut off while being written."""
+def _end_of_samples(body: str, separator: str, layout: Layout, source: str) -> int:
+    """Where closing remarks, totals, or a last line that was cut off while being written begin."""
     end = len(body)
-    for _ in range(100):
+    for _ in range(_FOOTER_ROWS):
         start = body.rfind("\n", 0, end - 1) + 1
         line = body[start:end]
         for row in rows([line], separator, source):
             labelled = cells.kind(row.cells[0]) == "text" and layout.kinds[0] != "text"
-            cut_off = len(row.cells) < len(layout.kinds) and not line.endswith("\n")
-            remark = any(cells.kind(cell) == "text" for cell in row.cells) and not any(
-                map(cells.is_value, row.cells)
+            cut_off = not line.endswith("\n") and (
+                len(row.cells) < len(layout.kinds) or _ends_in_cut_number(body, separator, source)
             )
+            remark = not any(map(cells.is_value, row.cells)) and "missing" not in map(cells.kind, row.cells)
             if not (row.comment or labelled or cut_off or remark):
-                return body[:end]
+                return len(body) if body[end:].isspace() else end
         if start == 0:
             break
         end = start
-    return body[:end]
+    return end
+
+
+def _ends_in_cut_number(body: str, separator: str, source: str) -> bool:
+    """Whether the last number is shorter than the format of those above it allows."""
+    ending = body[-10_000:].split("\n")[-5 * _ALIKE_ROWS :]
+    *above, last = (row.cells[-1].lstrip("+-") for row in rows(ending, separator, source))
+    above = [cell for cell in above[1:] if cells.kind(cell) == "number"]
+    if len(above) < _ALIKE_ROWS or not last[:1].isdecimal():
+        return False
+    if all(map(str.isdecimal, above)):
+        cut = len(last) < min(map(len, above))
+    else:
+        # What follows the whole part: the decimals and the exponent.
+        lengths, own = {len(cell.lstrip("0123456789")) for cell in above}, len(last.lstrip("0123456789"))
+        cut = own < min(lengths) and (len(lengths) == 1 or own <= 1)
+    if cut:
+        warn(f"{source}: the last line is left out, as its last number looks cut short.")
+    return cut
 
 
 def _check_rows(samples: Iterator[Row], layout: Layout, table: Table) -> int:
@@ -216,7 +237,7 @@ def _check_rows(samples: Iterator[Row], layout: Layout, table: Table) -> int:
     widest = 0
     for number, row in enumerate(samples):
         widest = max(widest, len(row.cells))
-        if len(row.cells) < needed or any(row.cells[layout.width :]):
+        if row.used and (len(row.cells) < needed or any(row.cells[layout.width :])):
             count, expected = (row.used, needed) if len(row.cells) < needed else (row.used, layout.width)
             raise table.error(
                 f"there are {count} values where other rows have {expected}: {str(row.cells)[:80]}. "
