@@ -1,8 +1,10 @@
 PYTHON ?= python3
 NOTEBOOK ?= explorer
 BIN := .venv/bin
+LOWEST := .venv/lowest
+LOWEST_TESTS := tests/files tests/cli/test_model_commands.py tests/export tests/figures tests/test_compiled.py
 
-.PHONY: lab test lint bench
+.PHONY: lab test test-lowest lint bench
 
 # Pass more options in ARGS, as in: make lab ARGS=--no-browser
 lab: .venv/.has-vkbench
@@ -10,6 +12,11 @@ lab: .venv/.has-vkbench
 
 test: .venv/.has-test
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# The tests that lean most on libraries, and one report, on the lowest versions that pyproject.toml allows.
+test-lowest: $(LOWEST)/.has-test
+	$(LOWEST)/bin/pytest -n 2 --dist loadfile -W ignore::DeprecationWarning $(LOWEST_TESTS) $(ARGS)
+	$(LOWEST)/bin/vkbench report identify -p structure linear --out $(LOWEST)/reports
 
 lint: .venv/.has-test .venv/.has-lint
 	$(BIN)/ruff check .
@@ -20,6 +27,12 @@ lint: .venv/.has-test .venv/.has-lint
 bench: .venv/.has-test
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
+$(LOWEST)/.has-test: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) .ci/lowest.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --no-compile --constraint $(LOWEST)/constraints.txt --editable ".[test]"
+	touch $@
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -27,6 +40,11 @@ $(BIN)/pip:
 	$(BIN)/pip install --editable .
 	touch $@
 
-.venv/.has-test .venv/.has-lint: .venv/.has-%: pyproject.toml | $(BIN)/pip
+.venv/.has-test .venv/.has-# The tests that lean most on libraries, and one report, on the lowest versions that pyproject.toml allows.
+test-lowest: $(LOWEST)/.has-test
+	$(LOWEST)/bin/pytest -n 2 --dist loadfile -W ignore::DeprecationWarning $(LOWEST_TESTS) $(ARGS)
+	$(LOWEST)/bin/vkbench report identify -p structure linear --out $(LOWEST)/reports
+
+lint: .venv/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable ".[$*]"
 	touch $@ .venv/.has-vkbench

@@ -20,10 +20,11 @@ dependencies:
   - papermill>=2.6
   - platformdirs>=4
   - plotly>=6.3
-  - pooch>=1.8
+  - psutil>=6
   - pyarrow>=16
   - pytest>=8
   - pyyaml>=6.0
+  - requests>=2.32
   - scikit-optimize>=0.10.2
   - scipy>=1.15
   - threadpoolctl>=3.5

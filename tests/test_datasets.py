@@ -1,12 +1,15 @@
 import dataclasses
 import hashlib
 import io
+import ssl
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import h5py
 import numpy as np
 import pytest
+import trustme
 from scipy.io import loadmat, savemat
 
 from vkbench import datasets
@@ -28,7 +31,7 @@ def server(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             served.requests += 1
-            self.send_response(200 if served.reply else 404)
+            self.send_response(503 if served.requests <= served.failures else 200 if served.reply else 404)
             self.end_headers()
             self.wfile.write(served.reply)
 
@@ -39,6 +42,8 @@ def server(tmp_path, monkeypatch):
     savemat(content, SIGNALS, format="4")
     with HTTPServer(("127.0.0.1", 0), Handler) as served:
         served.content, served.reply, served.requests = content.getvalue(), zipped(content.getvalue()), 0
+        served.failures = 0
+        monkeypatch.setattr(datasets, "_PAUSES", (0, 0, 0))
         catalogue = {name: dataclasses.replace(entry, url=None) for name, entry in datasets.CATALOGUE.items()}
         catalogue["ced"] = dataclasses.replace(
             catalogue["ced"],
@@ -89,6 +94,50 @@ def test_a_bad_download_is_not_kept(server, tmp_path, reply, message):
     assert not list((tmp_path / "cache").iterdir())
 
 
+def test_a_busy_server_is_asked_again_but_not_for_ever(server):
+    server.failures = 6
+    with pytest.raises(ValueError, match="503"):
+        datasets.load("ced")
+    assert (len(datasets.load_whole("ced")), server.requests) == (1000, 7)
+
+
+def test_a_bad_certificate_passes_only_where_the_checksum_covers_every_byte(server):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    trustme.CA().issue_cert("elsewhere.test").configure_cert(context)
+    accept = server.socket.accept
+    server.get_request = lambda: (context.wrap_socket(accept()[0], server_side=True), ("127.0.0.1", 0))
+    entry = datasets.CATALOGUE["ced"]
+    datasets.CATALOGUE["ced"] = entry = dataclasses.replace(entry, url=entry.url.replace("http:", "https:"))
+    with pytest.raises(ValueError, match="certificate"):
+        datasets.load("ced")
+    datasets.CATALOGUE["ced"], server.reply = dataclasses.replace(entry, member=None), b"other"
+    with pytest.raises(ValueError, match="SHA-256"):
+        datasets.load("ced")
+    server.reply = server.content
+    assert len(datasets.load_whole("ced")) == 1000
+
+
+def test_data_sets_in_several_files_without_a_checksum(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("VKBENCH_DATA", str(tmp_path))
+    u, y = np.random.default_rng(0).random((2, 24841, 1))
+    savemat(tmp_path / "DATA_EMPS.mat", {"vir": u, "qm": y})
+    with pytest.raises(ValueError, match="Get DATA_EMPS.mat and DATA_EMPS_PULSES.mat from.*VKBENCH_DATA"):
+        datasets.load("emps")
+    savemat(tmp_path / "DATA_EMPS_PULSES.mat", {"vir": y, "qm": u})
+    train, test = datasets.load("emps")
+    assert train.y.tolist() == test.u.tolist() == y.ravel().tolist()
+    savemat(tmp_path / "DATA_EMPS_PULSES.mat", {"vir": y[1:], "qm": u[1:]})
+    with pytest.raises(ValueError, match="not the published file"):
+        datasets.load("emps")
+
+    with h5py.File(tmp_path / "train.h5", "w") as file:
+        file.update({"multisine/u": u, "multisine/y": y})
+    for name, signal in {"uval_multisine": y, "yval_multisine": u}.items():
+        savemat(tmp_path / f"{name}.mat", {name: signal[:8192].T})
+    train, test = datasets.load("bouc-wen")
+    assert train.simulated and train.u[:8192].tolist() == test.y.tolist() == u[:8192, 0].tolist()
+
+
 def test_offline_says_what_to_put_where(server):
     server.shutdown()
     server.server_close()
@@ -113,6 +162,9 @@ def test_official_splits(measured):
         "silverbox": ([65062], [21688, 40475, 32000]),
         "wiener-hammerstein": ([100000], [78800]),
         "cascaded-tanks": ([1024], [1024]),
+        "emps": ([24841], [24841]),
+        "bouc-wen": ([8392], [8192]),
+        "steering-mirror": ([16384] * 18, [9192] * 9),
         "dryer": ([600], [400]),
         "exchanger": ([2400], [1600]),
         "winding": ([1500], [1000]),
@@ -121,6 +173,11 @@ def test_official_splits(measured):
     for name, expected in lengths.items():
         train, test = datasets.load(name)
         assert tuple([len(record.y) for record in part.records] for part in (train, test)) == expected
-        assert len(datasets.describe(name).test_labels) == len(test.records) and not train.simulated
+        assert len(datasets.describe(name).test_labels) == len(test.records) and train.simulated == (
+            name == "bouc-wen"
+        )
+    with np.load(measured / "steering_mirror.npz") as arrays:
+        scored = datasets.load("steering-mirror")[1].record(7).y[1000:]
+        np.testing.assert_array_equal(scored, arrays["y_300mV_test"][:, :, 1, 1])
     validation = loadmat(measured / "dataBenchmark.mat")["yVal"].ravel()
     assert datasets.load("cascaded-tanks")[1].y.tolist() == validation.tolist()

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, TypeVar, overload
@@ -20,6 +20,7 @@ Function = Callable[..., Any]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+WAKE_SECONDS = 0.2  # the longest that a wait may keep Ctrl-C from being noticed
 # Sums may be reordered and fused, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
 
@@ -92,8 +93,29 @@ def spread(
     items = list(items)
     with one_blas_thread():
         if executor is not None:
-            return list(executor.map(work, items))
+            return _results(work, items, as_executor(executor))
         if min(len(items), cores()) < 2:
             return [work(item) for item in items]
         with ThreadPoolExecutor(min(len(items), cores())) as threads:
-            return list(threads.map(work, items))
+            return _results(work, items, threads)
+
+
+def _results(work: Callable[[Item], Result], items: list[Item], executor: Executor) -> list[Result]:
+    futures = [executor.submit(work, item) for item in items]
+    try:
+        return [result_of(future) for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def as_executor(executor: Any) -> Executor:
+    """A Dask client has the methods of an executor, but with futures of its own kind."""
+    return executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+
+
+def result_of(future: Future[Result]) -> Result:
+    """Wait in short spells, since on Windows Ctrl-C does not end a wait without a timeout."""
+    while not wait([future], WAKE_SECONDS).done:
+        pass
+    return future.result()

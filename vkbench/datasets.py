@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
+import time
+import warnings
 import zipfile
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +19,18 @@ from .checks import one_of
 from .data import Data
 from .writing import replacing
 
-Span = tuple[int, int, int]  # record, first sample, one past the last sample
-Column = str | int  # a MAT variable, or a column of a text file
+Span = tuple[int, int, int | None]  # record, first sample, one past the last sample
+Column = str | int  # a variable, or a column of a text file
+Signals = tuple[tuple[tuple[Column, ...], Column], ...]  # (inputs, output) of each record
+
+_PAUSES = (0.2, 1.0, 3.0)  # seconds before each further attempt at a download
+
+
+class Edition(NamedTuple):
+    """Files that hold a data set, and have no known checksum. Of several, a variable is ``file:name``."""
+
+    files: tuple[str, ...]
+    signals: Signals
 
 
 @dataclass(frozen=True)
@@ -23,7 +38,7 @@ class Entry:
     """What is known of one data set.
 
     A model may use the first `window` outputs of each test record, and is scored on the rest.
-    `test_labels` names the test records. `file` is None for simulated data.
+    `test_labels` names the test records. The data is in `file`, or in any of `editions`, or else is simulated.
     """
 
     title: str
@@ -35,13 +50,21 @@ class Entry:
     dt: float | None = None
     file: str | None = None
     sha256: str = ""
-    signals: tuple[tuple[tuple[Column, ...], Column], ...] = ()  # (inputs, output) of each record
+    signals: Signals = ()
     source: str = ""  # where a person finds the file
     url: str | None = None
     member: str | None = None  # the file's place in the zip archive at `url`
+    editions: tuple[Edition, ...] = ()
+    simulated: bool = False
 
 
 _BENCHMARKS = "https://www.nonlinearbenchmark.org"
+_TWO_RUNS: Signals = ((("u",), "y"), (("u_test",), "y_test"))
+_MIRROR_LEVELS = (100, 200, 300)  # mV
+_MIRROR_RUNS: Signals = tuple(
+    ((f"u_{level}mV_{part}",), f"y_{level}mV_{part}")
+    for part, level in product(("train", "test"), _MIRROR_LEVELS)
+)
 _DAISY = "DaISy, the Database for the Identification of Systems (B. De Moor, editor; KU Leuven)"
 
 CATALOGUE = {
@@ -53,6 +76,7 @@ CATALOGUE = {
         train=((0, 0, 400),),
         test=((0, 400, 500),),
         dt=0.02,
+        simulated=True,
     ),
     "ced": Entry(
         title="Coupled electric drives",
@@ -113,6 +137,59 @@ CATALOGUE = {
         "3b697e42-01a4-4979-a370-813a456c36f5",
         member="CascadedTanksFiles/dataBenchmark.mat",
     ),
+    "emps": Entry(
+        title="Electro-mechanical positioning system",
+        credit="A. Janot, M. Gautier and M. Brunot (2019), data set and reference models of EMPS.",
+        window=20,
+        test_labels=("test",),
+        train=((0, 0, 24841),),
+        test=((1, 0, 24841),),
+        dt=0.001,
+        source=_BENCHMARKS,
+        editions=(
+            Edition(
+                ("DATA_EMPS.mat", "DATA_EMPS_PULSES.mat"),
+                tuple(((f"{file}:vir",), f"{file}:qm") for file in ("DATA_EMPS.mat", "DATA_EMPS_PULSES.mat")),
+            ),
+            Edition(("plants/emps.npz",), _TWO_RUNS),
+        ),
+    ),
+    "bouc-wen": Entry(
+        title="Bouc-Wen hysteresis (simulated)",
+        credit="J.-P. Noël and M. Schoukens, hysteretic benchmark with a dynamic nonlinearity.",
+        window=50,
+        test_labels=("multisine",),
+        train=((0, 0, None),),  # the benchmark leaves the training run to whoever simulates it
+        test=((1, 0, 8192),),
+        dt=1 / 750,
+        source=f"{_BENCHMARKS} and, for train.h5, the repository forgi86/dynonet on GitHub",
+        editions=(
+            Edition(
+                ("train.h5", "uval_multisine.mat", "yval_multisine.mat"),
+                (
+                    (("train.h5:multisine/u",), "train.h5:multisine/y"),
+                    (("uval_multisine.mat:uval_multisine",), "yval_multisine.mat:yval_multisine"),
+                ),
+            ),
+            Edition(("plants/bouc_wen.npz",), _TWO_RUNS),
+        ),
+        simulated=True,
+    ),
+    "steering-mirror": Entry(
+        title="Fine steering mirror, three inputs and three outputs",
+        credit="M. Floren and others (2024), CubeSpec fine steering mirror; CC BY 4.0.",
+        window=1000,
+        test_labels=tuple(f"{level} mV, run {run}" for level, run in product(_MIRROR_LEVELS, (1, 2, 3))),
+        # A run is two periods of 8,192 samples. The end of the first leads in to the second, which is scored.
+        train=tuple((run, 0, 16384) for run in range(18)),
+        test=tuple((run, 7192, 16384) for run in range(18, 27)),
+        dt=1 / 6400,
+        source=_BENCHMARKS,
+        editions=(
+            Edition(("combined_data.npz",), _MIRROR_RUNS),
+            Edition(("steering_mirror.npz",), _MIRROR_RUNS),
+        ),
+    ),
     "dryer": Entry(
         title="Hair dryer",
         credit=f"{_DAISY}.",
@@ -156,19 +233,59 @@ NAMES = tuple(CATALOGUE)
 
 
 def describe(name: str) -> Entry:
-    """The title, credit, test window and test-record labels of a data set."""
+    """What is known of a data set, without loading it.
+
+    Parameters
+    ----------
+    name : str
+        One of `NAMES`.
+
+    Returns
+    -------
+    Entry
+        With `title`, `credit`, `window` and `test_labels`.
+
+    Examples
+    --------
+    >>> vk.datasets.describe("silverbox").window
+    50
+    """
     return CATALOGUE[one_of("data set", name, CATALOGUE)]
 
 
 def available() -> tuple[str, ...]:
-    """The names that load now, with no download."""
-    return tuple(name for name, entry in CATALOGUE.items() if entry.file is None or _local_copy(entry))
+    """The data sets that load now, with no download.
+
+    Returns
+    -------
+    tuple of str
+
+    Examples
+    --------
+    >>> "simulated-drive" in vk.datasets.available()
+    True
+    """
+    return tuple(name for name, entry in CATALOGUE.items() if _needs_no_file(entry) or _local_files(entry))
 
 
 def load(name: str = "simulated-drive") -> tuple[Data, Data]:
     """The training and test data of a data set, in its official split.
 
-    Files come from the folder named in ``VKBENCH_DATA``, or else from a download that is verified and cached.
+    Parameters
+    ----------
+    name : str
+        One of `NAMES`. Its files come from the folder named in ``VKBENCH_DATA``, or else from a download that
+        is verified and cached.
+
+    Returns
+    -------
+    train, test : Data
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> len(train), len(test)
+    (400, 100)
     """
     entry, whole = describe(name), load_whole(name)
 
@@ -179,24 +296,77 @@ def load(name: str = "simulated-drive") -> tuple[Data, Data]:
 
 
 def load_whole(name: str = "simulated-drive") -> Data:
-    """The records of a data set as measured, before the split."""
+    """The records of a data set as measured, before the split.
+
+    Parameters
+    ----------
+    name : str
+        As for `load`.
+
+    Returns
+    -------
+    Data
+
+    Examples
+    --------
+    >>> len(vk.datasets.load_whole("simulated-drive"))
+    500
+    """
     entry = describe(name)
-    if entry.file is None:
+    if _needs_no_file(entry):
         from .plants.simulated import drive
 
         return drive()
-    path = _local_copy(entry) or _download(name, entry)
-    if path.suffix.lower() == ".mat":
-        from scipy.io import loadmat
+    paths, signals = _local_files(entry) or ([_download(name, entry)], entry.signals)
+    try:
+        variables = {
+            f"{path.name}:{key}" if paths[1:] else key: it
+            for path in paths
+            for key, it in _variables(path).items()
+        }
+        runs = [
+            run
+            for inputs, output in signals
+            for run in _runs([variables[it] for it in inputs], variables[output])
+        ]
+        if entry.editions and any(len(runs[k][1]) != stop for k, _, stop in entry.train + entry.test if stop):
+            raise ValueError("its records have other lengths")
+        return Data.from_records(runs, entry.dt, name=name, simulated=entry.simulated)
+    except Exception as error:  # a file without a checksum may be anything
+        raise ValueError(
+            f"{' or '.join(map(str, paths))} is not the published file: {error}. {_advice(entry)}"
+        ) from None
 
-        columns = loadmat(path)
-    else:
-        columns = dict(enumerate(np.loadtxt(path).T))
-    records = [
-        (np.column_stack([columns[key].ravel() for key in inputs]), columns[output])
-        for inputs, output in entry.signals
-    ]
-    return Data.from_records(records, entry.dt, name=name)
+
+def _needs_no_file(entry: Entry) -> bool:
+    return entry.file is None and not entry.editions
+
+
+def _variables(path: Path) -> dict[Any, Any]:
+    if path.suffix.lower() == ".dat":
+        return dict(enumerate(np.loadtxt(path).T))
+    if path.suffix == ".h5":
+        import h5py
+
+        with h5py.File(path, "r") as file:
+            return {f"{group}/{key}": array[()] for group in file for key, array in file[group].items()}
+    if path.suffix == ".npz":
+        with np.load(path) as arrays:
+            return dict(arrays)
+    from scipy.io import loadmat
+
+    return loadmat(path)
+
+
+def _runs(inputs: list[Any], output: Any) -> list[tuple[Any, Any]]:
+    """One run from vectors. Arrays of shape (samples, signals, runs, periods) give several."""
+    if output.ndim < 4:
+        return [(np.column_stack([signal.ravel() for signal in inputs]), output.ravel())]
+    u, y = (
+        array.transpose(2, 3, 0, 1).reshape(array.shape[2], -1, array.shape[1])
+        for array in (inputs[0], output)
+    )
+    return list(zip(u, y, strict=True))
 
 
 def _cache() -> Path:
@@ -211,39 +381,72 @@ def _is_genuine(content: bytes, entry: Entry) -> bool:
     return hashlib.sha256(content).hexdigest() == entry.sha256
 
 
-def _copies(entry: Entry) -> list[Path]:
+def _folders() -> list[Path]:
     own = os.environ.get("VKBENCH_DATA")
-    folders = [Path(own).expanduser(), _cache()] if own else [_cache()]
-    return [path for folder in folders if (path := folder / str(entry.file)).is_file()]
+    return [Path(own).expanduser(), _cache()] if own else [_cache()]
 
 
-def _local_copy(entry: Entry) -> Path | None:
-    return next((path for path in _copies(entry) if _is_genuine(path.read_bytes(), entry)), None)
+def _copies(entry: Entry) -> list[Path]:
+    return [path for folder in _folders() if (path := folder / str(entry.file)).is_file()]
+
+
+def _local_files(entry: Entry) -> tuple[list[Path], Signals] | None:
+    for path in _copies(entry):
+        if _is_genuine(path.read_bytes(), entry):
+            return [path], entry.signals
+    for folder, edition in product(_folders(), entry.editions):
+        if all((folder / file).is_file() for file in edition.files):
+            return [folder / file for file in edition.files], edition.signals
+    return None
+
+
+def _advice(entry: Entry) -> str:
+    files = entry.editions[0].files if entry.editions else (str(entry.file),)
+    return (
+        f"Get {' and '.join(files)} from {entry.url or entry.source}, put {'them' if files[1:] else 'it'} in a "
+        "folder, and set the environment variable VKBENCH_DATA to that folder."
+    )
 
 
 def _download(name: str, entry: Entry) -> Path:
-    advice = (
-        f"Get {entry.file} from {entry.url or entry.source}, put it in a folder, "
-        "and set the environment variable VKBENCH_DATA to that folder."
-    )
-    target = _cache() / str(entry.file)
+    advice, target = _advice(entry), _cache() / str(entry.file)
     if wrong := [path for path in _copies(entry) if path != target]:
         raise ValueError(f"{wrong[0]} is not the published file: its SHA-256 differs. {advice}")
     if entry.url is None:
         raise ValueError(f"The data set {name!r} has no automatic download. {advice}")
-    import pooch
-
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
+        # The known hash is that of the data file, not of its archive, so it is checked after unpacking.
+        content = _fetch(entry.url, is_hashed=entry.member is None)
+        if entry.member:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                content = archive.read(entry.member)
+        if not _is_genuine(content, entry):
+            raise OSError("its SHA-256 differs from that of the published file")
         with replacing(target) as temporary:
-            # The known hash is that of the data file, not of its archive, so it is checked after unpacking.
-            pooch.HTTPDownloader(timeout=30)(entry.url, str(temporary), None)
-            if entry.member:
-                with zipfile.ZipFile(temporary) as archive:
-                    content = archive.read(entry.member)
-                temporary.write_bytes(content)
-            if not _is_genuine(temporary.read_bytes(), entry):
-                raise OSError("its SHA-256 differs from that of the published file")
+            temporary.write_bytes(content)
     except (OSError, KeyError, zipfile.BadZipFile) as error:
         raise ValueError(f"Could not download the data set {name!r}: {error}. {advice}") from None
     return target
+
+
+def _fetch(url: str, is_hashed: bool) -> bytes:
+    """With a few attempts. A host's certificate need not be good if a known hash vouches for every byte."""
+    import requests
+
+    verify, pauses = True, list(_PAUSES)
+    while True:
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Unverified HTTPS request")
+                reply = requests.get(url, timeout=30, verify=verify)
+            reply.raise_for_status()
+            return reply.content
+        except requests.RequestException as error:
+            status = 500 if error.response is None else error.response.status_code
+            if not pauses or (
+                status < 500 and status not in (408, 429)
+            ):  # such a refusal would only be repeated
+                raise
+            verify = verify and not (is_hashed and isinstance(error, requests.exceptions.SSLError))
+            time.sleep(pauses.pop(0))

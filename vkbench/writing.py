@@ -2,22 +2,41 @@
 
 import os
 import shutil
+import socket
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+# A temporary file's name says which process of which machine writes it, as a disk may be shared.
+_PART = f".vkbench-{zlib.crc32(socket.gethostname().encode()):08x}"
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With ``~`` expanded, which neither Python nor the shells of Windows do."""
+    return Path(os.path.expanduser(path))
+
+
+def checked_target(path: str | os.PathLike[str]) -> Path:
+    """Where writing to `path` really writes. Refuses a place that cannot take a file."""
+    target = user_path(path).resolve()
+    if not target.parent.is_dir():
+        raise ValueError(
+            f"Cannot write {path}: give a file's name in a folder that exists, not in {target.parent}."
+        )
+    if target.exists() and not target.is_file():
+        raise ValueError(f"Cannot write {path}: it is not a regular file.")
+    return target
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and move it over `path` if the block succeeds."""
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise ValueError(f"Cannot write {path}: the folder {target.parent} does not exist.")
-    if target.exists() and not target.is_file():
-        raise ValueError(f"Cannot write {path}: it is not a regular file.")
-    temporary = target.with_name(f".{uuid.uuid4().hex}.part")
+    target = checked_target(path)
+    _remove_abandoned_parts(target.parent)
+    temporary = target.with_name(f"{_PART}-{os.getpid()}-{uuid.uuid4().hex[:8]}.part")
     try:
         yield temporary
         with temporary.open("rb+") as written:
@@ -25,8 +44,23 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, temporary)
         temporary.replace(target)
+    except OSError as error:
+        if error.errno and str(error.filename or temporary) == str(temporary):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def _remove_abandoned_parts(folder: Path) -> None:
+    """A process that is killed cannot remove its temporary file, so the next write in that folder does."""
+    import psutil
+
+    for part in folder.glob(f"{_PART}-*.part"):
+        with suppress(OSError, ValueError):
+            if not psutil.pid_exists(int(part.name.split("-")[2])):
+                part.unlink()
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
@@ -42,9 +76,22 @@ def protect_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise ValueError(f"Writing {path} would overwrite the input {source}. Choose another place.")
 
 
-def _identity(path: Path) -> tuple[int, int]:
+def _identity(path: Path) -> tuple[int, int] | str:
     status = path.stat()
-    return status.st_dev, status.st_ino
+    # Network and cloud drives on Windows give every file the number 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(path.resolve())
+
+
+def protect_other_files(path: str | os.PathLike[str], kind: str, is_of_kind: Callable[[bytes], bool]) -> None:
+    """Refuse to replace a file that holds something else, judged by its first bytes."""
+    target = checked_target(path)
+    if target.exists():
+        with target.open("rb") as file:
+            opening = file.read(1000)
+        if opening and not is_of_kind(opening):
+            raise ValueError(
+                f"{path} exists and is no {kind}. Choose another name, or delete that file first."
+            )
 
 
 def spreadsheet_cell(value: Any) -> Any:

@@ -12,8 +12,10 @@ import psutil
 import pytest
 import yaml
 from commanding import VKBENCH, background, wait_for, write_notebook
+from distributed import Client, LocalCluster
 
-from vkbench.batch import ledger, read_job
+import vkbench as vk
+from vkbench.batch import comparison, ledger, read_job, workers
 from vkbench.report import Report
 
 # Adds up a file's numbers. It signs in at `desk`, and waits there for as long as its file is on hold.
@@ -92,6 +94,9 @@ def test_a_failure_stops_nothing_and_names_stay_text(study, offline_page):
     page = offline_page
     page.goto((study.out / "index.html").as_uri())
     assert page.locator("b").count() == 0 and "</script><b>x" in page.inner_text("tbody")
+    page.get_by_role("link", name="traceback").click()
+    assert "invalid literal for int()" in page.locator(".jp-OutputArea").last.inner_text()
+    page.go_back()
     for order in (["<b>x.txt", "=1+1.txt", "bad.txt"], ["=1+1.txt", "<b>x.txt", "bad.txt"]):
         page.get_by_role("button", name="total").click()
         assert page.locator("tbody td:first-child").all_inner_texts() == order
@@ -139,14 +144,84 @@ def test_what_makes_a_run_out_of_date(study):
     assert stale() == ["a.txt, gain=1"]
     study.write({}, grid={"gain": [1]}, parameters={"desk": "other"})
     assert len(stale()) == 2
-    write_notebook(study.folder / "sum.ipynb", "data = gain = desk = 0")
+    write_notebook(study.folder / "sum.ipynb", "data = gain = desk = 0", "x = 1\nimport helper")
     assert len(stale()) == 2
+    (study.folder / "tools").mkdir()
+    for files in (
+        {"helper.py": "from tools import gains"},
+        {"tools/gains.py": "G = 1"},
+        {"tools/gains.py": "G = 2"},
+    ):
+        study.write(files, grid={"gain": [1]}, parameters={"desk": "other"})
+        assert len(stale()) == 2
+    (study.folder / "unrelated.py").touch()
     assert stale() == []
     assert "0 done, 2 up to date" in study.batch().stdout
 
 
+@pytest.fixture
+def instant_runs(monkeypatch):
+    """Runs that need no kernel."""
+    monkeypatch.setattr(
+        workers, "_execute_here", lambda job, run: Report({".model.json": str(run.parameters["gain"])})
+    )
+
+
+def test_a_second_job_in_one_folder_replaces_nothing(study, command, instant_runs, recwarn):
+    study.write({"a.txt": "1"}, parameters={"gain": 1}, out="job")
+    other = study.job.with_name("other.yml")
+    other.write_text(study.job.read_text().replace("gain: 1", "gain: 2"))
+    results = [command("batch", job) for job in (study.job, other, study.job, other)]
+    assert [result.out[:6] for result in results] == ["1 done", "1 done", "0 done", "0 done"]
+    assert "another job's table" in results[1].err and not results[2].err
+    for result, gain in zip(results[2:], "12", strict=True):
+        [row] = csv.DictReader(Path(result.out.splitlines()[-1]).read_text().splitlines())
+        assert (study.out / row["model"]).read_text() == gain
+
+
+def test_a_table_that_is_open_in_a_spreadsheet_ends_no_batch(
+    study, command, instant_runs, monkeypatch, recwarn
+):
+    def locked(path, text, write=comparison.writing.write_text):
+        if path.name == "summary.csv":
+            raise PermissionError(13, "Access is denied")
+        write(path, text)
+
+    study.write({"a.txt": "1"}, grid={"gain": [1, 2]})
+    monkeypatch.setattr(comparison.writing, "write_text", locked)
+    result = command("batch", study.job)
+    assert result.status == 0 and "2 done" in result.out and "summary.csv is out of date" in result.err
+
+
+def test_a_cluster_without_workers_or_with_another_version_says_so(study, command, monkeypatch, recwarn):
+    study.write({"a.txt": "1"})
+    with LocalCluster(
+        n_workers=0, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        arguments = ["batch", study.job, "--scheduler", cluster.scheduler_address]
+        result = command(*arguments, "--wait", 0)
+        assert result.status == 1 and "has no workers" in result.err and "--wait" in result.err
+        cluster.scale(1)
+        cluster.wait_for_workers(1)
+        monkeypatch.setattr(Client, "run", lambda client, function: {"tcp://127.0.0.1:1": "vkbench 0.0.1"})
+        result = command(*arguments)
+        assert result.status == 1 and "another version: vkbench 0.0.1" in result.err
+        with Client(cluster, set_as_default=False) as client:
+            data = vk.datasets.load()[0]
+            there, here = (
+                vk.surface(data, 2, b=[0.5, 0.9], c=[-0.5], executor=it).values for it in (client, None)
+            )
+            assert there.tolist() == here.tolist()
+
+
 def test_a_cluster_finishes_the_job_when_a_worker_is_killed(study, tmp_path):
-    study.write({"a.txt": "1 2", "b.txt": "3 4", "c.txt": "5 6"})
+    study.write({"a.txt": "1 2", "b.txt": "3 4", "c.txt": "5 6", "helper.py": ""})
+    notebook = study.folder / "sum.ipynb"
+    notebook.write_text(
+        notebook.read_text().replace(
+            "import os, time", "import os, time, helper; assert 'study' not in helper.__file__"
+        )
+    )
     (study.desk / "a.txt.hold").touch()
     contact = tmp_path / "scheduler.json"
     quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

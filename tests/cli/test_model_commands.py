@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -131,6 +132,29 @@ def test_a_full_disk_leaves_the_earlier_output(command, monkeypatch):
     result = command("simulate", "model.json", "run.csv", "--out", "y.csv")
     assert result.status == 1 and "No space left" in result.err
     assert Path("y.csv").read_text() == "good" and len(list(Path().iterdir())) == 3
+
+
+def test_wildcards_and_the_home_folder_need_no_shell(command, monkeypatch, tmp_path):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    for seed, name in enumerate(["a.csv", "b.csv", "new[1].txt"]):
+        write_run(name, seed)
+    result = command(
+        "fit", "~/*.csv", "-o", "level", "--test", "new[1].txt", "--save", "~/model.json", *QUICK
+    )
+    assert result.status == 0 and "a.csv and 1 more" in result.out
+    assert (
+        command("simulate", "~/m*.json", "n*.txt", "--out", "~/y.txt").status == 0 and Path("y.txt").exists()
+    )
+    assert "matches 2 files" in command("simulate", "model.json", "*.csv").err
+
+
+def test_redirected_output_is_utf_8_whatever_the_code_page(command):
+    save_model(("Δp", "θ"))
+    write_run("run.csv", 0, ("Δp", "θ"))
+    arguments = [sys.executable, "-m", "vkbench", "simulate", "model.json", "run.csv"]
+    result = subprocess.run(arguments, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert result.stdout.decode().startswith("time,Δp,θ (simulated)")
 
 
 def test_help_loads_no_numerical_library():

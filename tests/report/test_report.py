@@ -1,4 +1,5 @@
 import hashlib
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -83,6 +84,8 @@ def test_report_shows_plots_formulas_and_provenance_offline(command, offline_pag
     ("cell", "options", "cause"),
     [
         ("raise ValueError('no such\\ncolumn')", [], "ValueError: no such column"),
+        ("a = 1\n%no_such_magic", [], "`%no_such_magic` not found (in cell [2], `%no_such_magic`)"),
+        ("def f():\n    return 1 / 0\nb = f()\nc = 2", [], "division by zero (in cell [2], `b = f()`)"),
         ("import os; os._exit(1)", [], "kernel died"),
         ("import time; time.sleep(60)", ["--timeout", 1], "timeout of 1 s"),
     ],
@@ -95,6 +98,50 @@ def test_a_failure_is_one_line_and_leaves_the_good_report(command, cell, options
     assert result.status == 1 and cause in result.err and result.err.count("\n") == 1
     assert Path("study.html").read_text() == "good" and Path("study.ipynb").read_bytes() == source
     assert nbformat.read("study.failed.ipynb", as_version=4).cells[-1].source == cell
+    assert "See study.failed.html" in result.err and Path("study.failed.html").read_text().startswith(
+        "<!DOCTYPE"
+    )
+
+
+def test_only_a_rerun_replaces_a_report(command):
+    write_notebook("study.ipynb", PARAMETERS, "open(model_file, 'w').write(f'{open(data).read()} {gain}')")
+    for day in ("monday", "tuesday"):
+        Path(day).mkdir()
+        Path(day, "run.csv").write_text(day)
+    for arguments in (["monday/run.csv"], ["tues*/run.csv"], ["monday/run.csv", "-p", "gain", 2]):
+        assert command("report", "study.ipynb", "--data", *arguments).status == 0
+    Path("tuesday/run.csv").write_text("mended")
+    rerun = command("report", "study.ipynb", "--data", Path("tuesday/run.csv").resolve(), "-p", "gain", "1.0")
+    assert "study-run-2.html" in rerun.out
+    assert {path.name: path.read_text() for path in Path("reports").glob("*.json")} == {
+        "study-run.model.json": "monday 1.0",
+        "study-run-2.model.json": "mended 1.0",
+        "study-run-3.model.json": "monday 2",
+    }
+
+
+def test_a_report_replaces_no_file_of_unknown_origin(tmp_path):
+    (tmp_path / "study.html").write_text("mine")
+    assert (
+        report.Report({".html": "page"}, identity="a").save(tmp_path, "study")[".html"].name == "study-2.html"
+    )
+    assert (tmp_path / "study.html").read_text() == "mine"
+
+
+def test_parameters_arrive_as_given_and_modules_beside_the_notebook_are_found(tmp_path, monkeypatch):
+    (long := tmp_path / ("x" * 100)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))  # too long for a socket's path
+    (tmp_path / "helper.py").write_text("show = repr")
+    write_notebook(
+        path := tmp_path / "study.ipynb",
+        "a = 1",
+        "import helper, vkbench\nvkbench.report.record(a=helper.show(a))",
+    )
+    given = [(0.9,), {2: (4, -np.inf), "k": None}, np.int64(3), np.arange(2.0), Path("x.csv"), "it's \\ \n"]
+    expected = [(0.9,), {2: (4, -np.inf), "k": None}, 3, [0.0, 1.0], "x.csv", "it's \\ \n"]
+    assert report.run(path, {"a": given}).values == {"a": repr(expected)}
+    with pytest.raises(ValueError, match="cannot be given a Data, as in the parameter a"):
+        report.run(path, {"a": [vk.Data([1], [2])]})
 
 
 @pytest.mark.parametrize(
@@ -125,6 +172,9 @@ def test_bad_requests_are_refused_before_anything_runs(command, arguments, cause
         ("1e-3", 0.001),
         ("-4", -4),
         ("true", True),
+        ("TRUE", True),
+        ("[FALSE, NULL]", [False, None]),
+        ("{2: 4}", {2: 4}),
         ("None", None),
         ("(0.9, -0.6)", [0.9, -0.6]),
         ("[valve, on, 2, 1e3]", ["valve", "on", 2, 1000.0]),

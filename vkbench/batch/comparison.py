@@ -5,20 +5,40 @@ import io
 from collections import Counter
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
 from .. import writing
-from ..report.running import EXECUTED, FAILED, HTML, MODEL
+from ..checks import warn
+from ..report.running import EXECUTED, FAILED, HTML, MODEL, TRACEBACK
+from ..report.values import digest
 from ..writing import spreadsheet_cell
-from .job import INDEX, SUMMARY, Job
+from .job import INDEX, LEDGER, SUMMARY, Job, seen_from
 from .ledger import Outcome
 
-_LINKS = {HTML: "report", MODEL: "model", EXECUTED: "notebook", FAILED: "traceback"}
+_LINKS = {HTML: "report", MODEL: "model", TRACEBACK: "traceback", EXECUTED: "notebook", FAILED: "notebook"}
 
 
-def write_comparison(job: Job, outcomes: list[Outcome]) -> None:
+class Tables(NamedTuple):
+    page: Path
+    summary: Path
+
+
+def tables_of(job: Job) -> Tables:
+    """The plain names belong to the first job in a folder. Those of any other job have its name in them."""
+    own, note = seen_from(job.out, job.path), job.out / LEDGER / "first-job.txt"
+    usual = Tables(job.out / INDEX, job.out / SUMMARY)
+    if not note.exists():
+        are_foreign = not note.parent.is_dir() and any(path.exists() for path in usual)
+        note.parent.mkdir(parents=True, exist_ok=True)
+        writing.write_text(note, "" if are_foreign else digest(own))
+    if note.read_text(encoding="utf-8") == digest(own):
+        return usual
+    return Tables(*(path.with_stem(f"{path.stem}-{job.path.stem}-{digest(own)[:4]}") for path in usual))
+
+
+def write_comparison(job: Job, outcomes: list[Outcome], tables: Tables, last: bool = False) -> None:
     varied = list(job.runs[0].varied)
     recorded = list(dict.fromkeys(name for outcome in outcomes for name in outcome.values))
     taken = {*varied, "status", "seconds", "report", "model", "error"}
@@ -44,7 +64,7 @@ def write_comparison(job: Job, outcomes: list[Outcome]) -> None:
     for row, outcome in zip(rows, outcomes, strict=True):
         files = [outcome.files[ending].name if ending in outcome.files else None for ending in (HTML, MODEL)]
         writer.writerow(map(spreadsheet_cell, [*row, *files, outcome.error]))
-    _write(job.out / SUMMARY, table.getvalue())
+    _write(tables.summary, table.getvalue(), last)
 
     page = _template().render(
         job=job,
@@ -57,18 +77,24 @@ def write_comparison(job: Job, outcomes: list[Outcome]) -> None:
             if name not in [*varied, "interactive"]
         },
         links=_LINKS,
-        table=SUMMARY,
+        table=tables.summary.name,
     )
-    _write(job.out / INDEX, page)
+    _write(tables.page, page, last)
 
 
-def _write(path: Path, text: str) -> None:
-    # One file whose name is not UTF-8 must not cost the whole table.
-    writing.write_text(path, text.encode(errors="replace").decode())
+def _write(path: Path, text: str, last: bool) -> None:
+    try:
+        # One file whose name is not UTF-8 must not cost the whole table.
+        writing.write_text(path, text.encode(errors="replace").decode())
+    except PermissionError:  # Windows locks a file that a spreadsheet has open
+        if last:
+            warn(
+                f"{path} is out of date, as it is open. Close it and run the batch again; finished runs are kept."
+            )
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return ", ".join(map(str, value))
     return value if isinstance(value, int | float | str) else str(value)
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,9 @@ from .. import writing
 from ..report import Report
 from ..report.inputs import data_hashes
 from ..report.running import report_paths
-from .job import LEDGER, Job, Run, digest
+from ..report.values import digest
+from .job import LEDGER, Job, Run
+from .sources import build
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,8 @@ class Outcome:
 def fingerprint(job: Job, run: Run) -> str:
     """A hash of all that the result depends on."""
     data = data_hashes(job.notebook.defaults() | run.parameters, job.folder)
-    return digest(
-        [hashlib.sha256(job.notebook.content).hexdigest(), run.parameters, data, version("vkbench")]
-    )
+    code = [hashlib.sha256(content).hexdigest() for content in (job.notebook.content, *job.modules.values())]
+    return digest([code, run.parameters, data, build()])
 
 
 def look_up(job: Job, run: Run, wanted: str) -> Outcome | None:
@@ -52,9 +52,9 @@ def look_up(job: Job, run: Run, wanted: str) -> Outcome | None:
 
 def store(job: Job, run: Run, report: Report, made_with: str) -> Outcome:
     if report.error:
-        return Outcome(run, report.save(job.out, run.name), seconds=report.seconds, error=report.error)
+        return Outcome(run, report.write(job.out, run.name), seconds=report.seconds, error=report.error)
     _entry(job, run).unlink(missing_ok=True)
-    files = report.save(job.out, run.name)
+    files = report.write(job.out, run.name)
     entry = {
         "fingerprint": made_with,
         "sizes": _sizes(files),

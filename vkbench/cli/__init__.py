@@ -1,5 +1,6 @@
 """The `vkbench` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import io
 import logging
 import sys
 import warnings
@@ -10,6 +11,7 @@ import typer
 
 from . import model_commands, notebook_commands
 from .options import join_pairs, tell
+from .reading import advice_as_flags
 
 app = typer.Typer(
     add_completion=False,
@@ -43,12 +45,15 @@ def _vkbench(
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    tell(f"Warning: {message}")
+    tell(f"Warning: {advice_as_flags(str(message))}")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0 on success, 1 after an error, 2 after wrong usage."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat our errors at length
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        # Windows would write a redirected stream in its own code page, which lacks most letters.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         try:

@@ -37,8 +37,8 @@ def _hash(path: Path) -> str:
 
 def own_copy(name: str, folder: Path) -> Path:
     """The notebook that a name means: a file of the user's, or else their copy of a shipped one."""
-    if name.endswith(".ipynb") and Path(name).is_file():
-        return Path(name)
+    if name.endswith(".ipynb") and writing.user_path(name).is_file():
+        return writing.user_path(name)
     return folder / f"{shipped_name(name)}.ipynb"
 
 

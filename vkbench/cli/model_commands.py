@@ -1,7 +1,6 @@
 """The commands that make and use a model: fit and simulate."""
 
 import json
-import os
 import sys
 import warnings
 from pathlib import Path
@@ -11,9 +10,9 @@ import typer
 
 import vkbench as vk
 
-from ..writing import protect_inputs, spreadsheet_cell
+from ..writing import checked_target, protect_inputs, spreadsheet_cell, user_path
 from . import options
-from .options import given, tell
+from .options import expanded, given, tell
 from .reading import with_read_options
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ def fit(
         list[str], typer.Argument(metavar="FILE", help="Records of one plant, or a data set's name.")
     ],
     inputs: options.Inputs = None,
-    output: options.Output = None,
+    outputs: options.Outputs = None,
     save: Annotated[Path | None, typer.Option(metavar="MODEL.json", help="Save the model.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
     test: Annotated[
@@ -69,21 +68,23 @@ def fit(
     from .. import datasets
     from ..files import training_and_test
 
+    files, test = expanded(files), expanded(test)
     if save:
-        _check_target(save, [*files, *(test or []), *read_options.get("output_file", [])])
+        save = user_path(save)
+        _check_target(save, [*files, *test, *read_options.get("output_file", [])])
         if save.exists() and save.suffix != ".json":
             raise ValueError(f"{save} exists and is no .json file. Save the model under another name.")
     unseen: dict[str, Data] = {}
     if len(files) == 1 and files[0] in datasets.NAMES:
-        data, official = training_and_test(files[0], inputs=inputs, output=output, **read_options)
+        data, official = training_and_test(files[0], inputs=inputs, output=outputs, **read_options)
         entry = datasets.describe(files[0])
         unseen = {f"{data.label}, {label}": official.record(k) for k, label in enumerate(entry.test_labels)}
         warmup = entry.window if warmup is None else warmup
     else:
-        data = vk.read(files, inputs or None, output, **read_options)
-    for name in test or []:
+        data = vk.read(files, inputs or None, outputs or None, **read_options)
+    for name in test:
         same_layout = {key: value for key, value in read_options.items() if key != "output_file"}
-        unseen[name] = vk.read(name, inputs or None, output, **same_layout)
+        unseen[name] = vk.read(name, inputs or None, outputs or None, **same_layout)
         _check_period(data.dt, unseen[name].dt, name)
 
     choices = given(structure=structure, basis=basis, size=size, degree=degree, delay=delay)
@@ -105,7 +106,7 @@ def simulate(
     model_file: Annotated[Path, typer.Argument(metavar="MODEL.json", help="A saved model.")],
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The file that holds the inputs.")],
     inputs: options.Inputs = None,
-    output: options.Output = None,
+    outputs: options.Outputs = None,
     warmup: options.Warmup = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Where to write.  [default: standard output]")
@@ -126,7 +127,8 @@ def simulate(
     from .. import writing
     from ..files import read_inputs
 
-    output_file = read_options.pop("output_file", None)
+    output_file, output = read_options.pop("output_file", None), outputs or None
+    model_file, file = _one_file(model_file), _one_file(file)
     if out:
         _check_target(out, [model_file, file, *(output_file or [])])
     if warmup and output is None and output_file is None:
@@ -181,9 +183,15 @@ def _simulation_table(inputs: "Inputs", measured: "Data | None", name: str, simu
 
 def _check_target(path: Path, sources: list[Any]) -> None:
     """Refuse now what could not be written after the work."""
-    protect_inputs([path], [Path(os.path.expanduser(source)) for source in sources])
-    if path.is_dir() or not path.resolve().parent.is_dir():
-        raise ValueError(f"Cannot write {path}: give a file's name in a folder that exists.")
+    protect_inputs([user_path(path)], map(user_path, sources))
+    checked_target(path)
+
+
+def _one_file(pattern: Path) -> Path:
+    found = expanded([str(pattern)])
+    if len(found) > 1:
+        raise ValueError(f"{pattern} matches {len(found)} files, where one is needed.")
+    return Path(found[0])
 
 
 def _check_period(wanted: float | None, found: float | None, source: object) -> None:

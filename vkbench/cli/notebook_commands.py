@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from ..writing import protect_inputs, user_path
 from . import options
-from .options import given, tell
+from .options import expanded, given, tell
 from .reading import with_read_options
 
 _EMAIL_BYTES = 10_000_000
@@ -32,7 +33,7 @@ def lab(
     """
     from .lab import copy_notebooks, launch, own_copy
 
-    rest = list(arguments or [])
+    rest, folder = list(arguments or []), user_path(folder)
     notebook = own_copy(rest.pop(0) if rest and not rest[0].startswith("-") else "start", folder)
     for path in copy_notebooks(folder):
         tell(f"Keeping your {path}. Delete it to get the shipped one back.")
@@ -52,7 +53,7 @@ def report(
         typer.Option(metavar="NAME_OR_FILE", help="A data set's name, or a file. Repeat for more records."),
     ] = None,
     inputs: options.Inputs = None,
-    output: options.Output = None,
+    outputs: options.Outputs = None,
     seed: options.Seed = None,
     parameter: Annotated[
         list[str] | None,
@@ -68,6 +69,7 @@ def report(
     """Run a notebook, and write it as one offline HTML file.
 
     The executed notebook is written beside it, and so is the model if the notebook makes one.
+    Only a rerun replaces a report: one on other data or with other parameters gets a number, as in NAME-2.
 
     \b
       vkbench report --data run.csv --input valve --output level
@@ -75,13 +77,11 @@ def report(
     """
     from ..report import find_notebook, run
     from ..report.inputs import input_files
-    from ..report.running import FAILED, HTML, report_paths
-    from ..writing import protect_inputs
+    from ..report.running import HTML, TRACEBACK, report_paths
 
-    found = find_notebook(notebook)
-    source = data[0] if data and len(data) == 1 else data or None
+    found, data, out = find_notebook(notebook), expanded(data), user_path(out)
     parameters = options.parameter_values(parameter)
-    parameters |= given(data=source, inputs=inputs or None, output=output, seed=seed)
+    parameters |= given(data=_one_or_all(data), inputs=inputs or None, output=_one_or_all(outputs), seed=seed)
     if read_options:
         parameters["read_options"] = (parameters.get("read_options") or {}) | read_options
     parameters = found.checked(parameters)
@@ -91,17 +91,21 @@ def report(
     settings = found.defaults() | parameters
     targets = list(report_paths(out, name).values())
     if isinstance(settings.get("model_file"), str):
-        targets.append(Path(settings["model_file"]))
+        targets.append(user_path(settings["model_file"]))
     protect_inputs(targets, [found.path, *input_files(settings).values()])
     out.mkdir(parents=True, exist_ok=True)
 
     result = run(found, parameters, timeout=timeout, progress=sys.stderr.isatty())
     written = result.save(out, name)
     if result.error:
-        raise ValueError(f"{found.path.name} failed. {result.error} See {written[FAILED]}")
+        raise ValueError(f"{found.path.name} failed. {result.error} See {written[TRACEBACK]}")
     print(*written.values(), sep="\n")
     if (size := written[HTML].stat().st_size) > _EMAIL_BYTES:
         tell(f"Warning: the report takes {size / 1e6:.0f} MB. Plot fewer points to make it smaller.")
+
+
+def _one_or_all(values: list[str] | None) -> str | list[str] | None:
+    return values[0] if values and len(values) == 1 else values or None
 
 
 def batch(
@@ -124,6 +128,12 @@ def batch(
         str | None,
         typer.Option(metavar="ADDRESS", help="Run on this Dask cluster. Its workers need no shared disk."),
     ] = None,
+    wait: Annotated[
+        float | None,
+        typer.Option(
+            min=0, metavar="SECONDS", help="How long a cluster may be without workers.  [default: 30]"
+        ),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Also redo the runs that are up to date.")] = False,
 ) -> None:
     """Make a report for every file and parameter set, and compare them.
@@ -139,14 +149,16 @@ def batch(
     """
     from collections import Counter
 
-    from ..batch import INDEX, SUMMARY, read_job, run_job
+    from ..batch import read_job, run_job, tables_of
 
     plan = read_job(job, out)
-    outcomes = run_job(plan, jobs=jobs, scheduler=scheduler, force=force, progress=sys.stderr.isatty())
+    outcomes = run_job(
+        plan, jobs=jobs, scheduler=scheduler, force=force, progress=sys.stderr.isatty(), **given(wait=wait)
+    )
     for outcome in outcomes:
         if outcome.error:
             tell(f"Failed: {outcome.run.label}: {outcome.error}")
     counts = Counter("failed" if it.error else "kept" if it.kept else "done" for it in outcomes)
     print(f"{counts['done']} done, {counts['kept']} up to date, {counts['failed']} failed")
-    print(plan.out / INDEX, plan.out / SUMMARY, sep="\n")
+    print(*tables_of(plan), sep="\n")
     raise typer.Exit(1 if counts["failed"] else 0)

@@ -1,5 +1,7 @@
 """Options that several commands share, and the reading of their values."""
 
+import glob
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -12,8 +14,11 @@ Inputs = Annotated[
         "--input", "-i", metavar="COLUMN", help="An input's name, or number from 0. Repeat for more."
     ),
 ]
-Output = Annotated[
-    str | None, typer.Option("--output", "-o", metavar="COLUMN", help="The output's name, or number from 0.")
+Outputs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--output", "-o", metavar="COLUMN", help="An output's name, or number from 0. Repeat for more."
+    ),
 ]
 Warmup = Annotated[
     int | None,
@@ -33,6 +38,14 @@ def tell(message: str) -> None:
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user set, so that defaults live in one place."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def expanded(names: Sequence[str] | None) -> list[str]:
+    """File names with ``~`` and wildcards expanded, which the shells of Windows leave to the program."""
+    found = []
+    for name in map(os.path.expanduser, names or []):
+        found += [name] if os.path.exists(name) else sorted(glob.glob(name, recursive=True)) or [name]
+    return found
 
 
 def join_pairs(arguments: Sequence[str]) -> list[str]:

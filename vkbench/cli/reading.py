@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import given
+from .options import expanded, given
 
 
 def _flag(kind: Any, metavar: str, text: str) -> Any:
@@ -16,17 +16,20 @@ def _flag(kind: Any, metavar: str, text: str) -> Any:
 
 
 _FLAGS = {
-    "output_from": _flag(list[str], "FILE", "The file that holds the output, if the inputs' file does not."),
+    "output_from": _flag(list[str], "FILE", "The file that holds the outputs, if the inputs' file does not."),
     "time": _flag(str, "COLUMN", "The time column, where it is not found by itself."),
     "no_time": Annotated[bool | None, typer.Option("--no-time", help="Ignore any time column.")],
     "time_unit": _flag(str, "UNIT", "The unit of numeric times: s, ms, us, ns, min, h or d."),
     "time_format": _flag(str, "FORMAT", "The format of timestamps, such as '%d/%m/%Y %H:%M:%S'."),
     "dt": _flag(float, "SECONDS", "The file's sampling period."),
-    "resample": Annotated[bool | None, typer.Option("--resample", help="Interpolate onto an even grid.")],
+    "resample": Annotated[
+        bool | None,
+        typer.Option("--resample", help="Interpolate onto an even grid, and hold signals logged on change."),
+    ],
     "resample_to": _flag(float, "SECONDS", "The same, with this sampling period."),
     "decimate": _flag(int, "N", "Keep one sample in N, after a low-pass filter."),
     "missing": _flag(list[str], "MARK", "What marks a lost value, such as -999. Repeat for more."),
-    "sheet": _flag(str, "NAME", "The sheet of an xlsx file."),
+    "sheet": _flag(str, "NAME", "The sheet of a spreadsheet."),
     "separator": _flag(str, "SIGN", "The separator of a text file, where it is not clear."),
     "decimal": _flag(str, "SIGN", "The decimal mark, where it is not clear."),
     "encoding": _flag(str, "NAME", "The encoding of a text file, where it is not clear."),
@@ -44,12 +47,12 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
             flags["time"] = False
         period = flags.pop("resample_to")
         flags["resample"] = (flags["resample"] or None) if period is None else period
-        flags["output_file"] = flags.pop("output_from") or None
+        flags["output_file"] = expanded(flags.pop("output_from")) or None
         flags["missing"] = flags["missing"] or None
         try:
             command(**arguments, read_options=given(**flags))
         except ValueError as error:
-            raise ValueError(_advice_as_flags(str(error))) from None
+            raise ValueError(advice_as_flags(str(error))) from None
 
     own = [it for it in inspect.signature(command).parameters.values() if it.name != "read_options"]
     added = [
@@ -61,7 +64,7 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_flags
 
 
-def _advice_as_flags(message: str) -> str:
+def advice_as_flags(message: str) -> str:
     """The reader's advice names Python arguments, which someone at a shell cannot pass."""
     for python, shell in {
         "time=False": "--no-time",

@@ -1,7 +1,11 @@
 """Executing a notebook with papermill, in a kernel of this very environment."""
 
+import json
 import os
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +19,28 @@ from papermill.exceptions import PapermillExecutionError
 from papermill.execute import raise_for_execution_errors, remove_error_markers
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
-from papermill.translators import translate_parameters
+from traitlets import Unicode
 from traitlets.config import Config
 
+from .values import source_of
 
-class _OwnKernel(AsyncKernelManager):
+_LONGEST_SOCKET_FOLDER = 70  # bytes; a socket's whole path may have 103 on macOS and 107 on Linux
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+class OwnKernel(AsyncKernelManager):
+    beside = Unicode(help="The notebook's folder, whose modules it can import as in JupyterLab.").tag(
+        config=True
+    )
+
     # A "python3" that the user has registered may be another Python, one without vkbench.
     @property
     def kernel_spec(self) -> KernelSpec:
         environment = {"PLOTLY_RENDERER": "plotly_mimetype"}
         # Shutting down starts with an interrupt, which the kernel would log as an error.
         command = make_ipkernel_cmd(extra_arguments=["--IPKernelApp.log_level=CRITICAL"])
+        if self.beside:  # last on the path, so that no module of the user's hides one that the kernel needs
+            command.append(f"--IPKernelApp.code_to_run=__import__('sys').path.append({self.beside!r})")
         return KernelSpec(argv=command, language="python", env=environment)
 
 
@@ -33,8 +48,8 @@ def execute(
     content: bytes,
     parameters: dict[str, Any],
     *,
-    scratch: Path,
     folder: Path,
+    beside: Path | None,
     timeout: int | None,
     progress: bool,
 ) -> tuple[Any, str | None]:
@@ -46,29 +61,26 @@ def execute(
     notebook = remove_error_markers(load_notebook_node(nbformat.reads(content.decode(), as_version=4)))
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
     if parameters:
-        notebook = parameterize_notebook(notebook, parameters)
-    config = Config()
-    if os.name == "posix":
-        # Sockets in a private folder: no other user can listen, and parallel kernels cannot race for ports.
-        config.KernelManager.update(transport="ipc", ip=str(scratch / "k"))
+        notebook = parameterize_notebook(notebook, dict.fromkeys(parameters))
+        state_parameters(notebook, parameters)
     try:
-        papermill_engines.execute_notebook_with_engine(
-            None,
-            notebook,
-            kernel_name="python3",
-            progress_bar={"desc": "Running", "leave": False} if progress else False,
-            execution_timeout=timeout,
-            start_timeout=300,
-            kernel_manager_class=_OwnKernel,
-            config=config,
-            resources={"metadata": {"path": str(folder)}},
-            store_widget_state=False,
-        )
+        with _connection() as config:
+            config[OwnKernel.__name__] = Config(beside=str(beside or ""))
+            papermill_engines.execute_notebook_with_engine(
+                None,
+                notebook,
+                kernel_name="python3",
+                progress_bar={"desc": "Running", "leave": False} if progress else False,
+                execution_timeout=timeout,
+                start_timeout=300,
+                kernel_manager_class=OwnKernel,
+                config=config,
+                resources={"metadata": {"path": str(folder)}},
+                store_widget_state=False,
+            )
         raise_for_execution_errors(notebook, None)
     except PapermillExecutionError as error:
-        first_line = error.source.strip().partition("\n")[0]
-        message = re.sub(r"\x1b\[[\d;]*m", "", error.evalue)
-        return notebook, f"{error.ename}: {message} (in cell [{error.exec_count}], `{first_line}`)."
+        return notebook, _cause(error, notebook)
     except TimeoutError:
         return notebook, f"A cell ran for more than the timeout of {timeout} s."
     except DeadKernelError:
@@ -76,9 +88,45 @@ def execute(
     return notebook, None
 
 
-def restate_parameters(executed: Any, parameters: dict[str, Any]) -> None:
-    """Name files as the user knows them, in place of the temporary copies that the kernel was given."""
-    executed.metadata.papermill.parameters = parameters
-    for cell in executed.cells:
+@contextmanager
+def _connection() -> Iterator[Config]:
+    """Sockets in a private folder: no other user can listen, and parallel kernels cannot race for ports."""
+    config = Config()
+    short = [it for it in (tempfile.gettempdir(), "/tmp") if len(os.fsencode(it)) <= _LONGEST_SOCKET_FOLDER]
+    if os.name != "posix" or not os.access(short[0], os.W_OK):
+        yield config
+        return
+    with tempfile.TemporaryDirectory(dir=short[0]) as folder:
+        config.KernelManager.update(transport="ipc", ip=os.path.join(folder, "k"))
+        yield config
+
+
+def _cause(error: PapermillExecutionError, notebook: Any) -> str:
+    """The error, and the line of the cell at which it arose."""
+    if error.traceback:
+        message = f"{error.ename}: {error.evalue}"
+        # An arrow marks the line in the first frame. A syntax error has only that line, above a caret.
+        trace = _COLOUR.sub("", "\n".join(error.traceback))
+        marked = re.search(r"^-*> *\d+ (.*)", trace, re.MULTILINE) or re.search(
+            r"^(.*)\n *\^", trace, re.MULTILINE
+        )
+        lines = [marked[1]] if marked and marked[1].strip() in error.source else []
+    else:  # a magic command only prints its error
+        cell = next(it for it in notebook.cells if it.get("execution_count") == error.exec_count)
+        printed = "".join(output.text for output in cell.outputs if output.get("name") == "stderr")
+        message = printed[max(printed.rfind("UsageError"), 0) :].strip().rstrip(".") or "The cell failed"
+        lines = [line for line in error.source.splitlines() if line.lstrip().startswith("%")]
+        lines = [line for line in lines if f"`{line.split()[0]}`" in message] or lines
+    quoted = f", `{lines[0].strip()}`" if len(lines) == 1 else ""
+    return f"{_COLOUR.sub('', message)} (in cell [{error.exec_count}]{quoted})."
+
+
+def state_parameters(notebook: Any, parameters: dict[str, Any]) -> None:
+    """Fill the cell that papermill injects. Its own translation turns tuples and whole-number keys into text."""
+    as_json = json.dumps(parameters, skipkeys=True)
+    notebook.metadata.papermill.parameters = json.loads(as_json, parse_constant=str)
+    for cell in notebook.cells:
         if "injected-parameters" in cell.metadata.get("tags", []):
-            cell.source = translate_parameters("python3", "python", parameters, "Parameters")
+            cell.source = "# Parameters\n" + "".join(
+                f"{name} = {source_of(it)}\n" for name, it in parameters.items()
+            )

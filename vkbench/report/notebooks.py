@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..writing import user_path
+from .values import plain
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the notebooks inside the package, and a clone beside it.
 SHIPPED_FOLDER = (
@@ -18,7 +21,18 @@ SHIPPED_FOLDER = (
 
 
 def shipped_notebooks() -> dict[str, Path]:
-    """The notebooks that come with vkbench, by short name: ``explorer``, ``course/1-bases``, ..."""
+    """The notebooks that come with vkbench, by short name: ``explorer``, ``course/1-bases``, ...
+
+    Returns
+    -------
+    dict
+        The path of each.
+
+    Examples
+    --------
+    >>> vk.report.shipped_notebooks()["identify"].name
+    'identify.ipynb'
+    """
     paths = [*sorted(SHIPPED_FOLDER.glob("*.ipynb")), *sorted(SHIPPED_FOLDER.glob("[!.]*/*.ipynb"))]
     return {path.relative_to(SHIPPED_FOLDER).with_suffix("").as_posix(): path for path in paths}
 
@@ -34,9 +48,27 @@ def shipped_name(name: str) -> str:
 
 
 def find_notebook(name: str | os.PathLike[str], folder: Path = Path()) -> Notebook:
-    """The notebook at a path that ends in .ipynb, counted from `folder`, or a shipped one by name."""
+    """A notebook to run as a report.
+
+    Parameters
+    ----------
+    name : str or path
+        A path that ends in .ipynb, or a shipped notebook's short name.
+    folder : Path
+        Where a relative path starts.
+
+    Returns
+    -------
+    Notebook
+        With `path`, `content` and `defaults()`.
+
+    Examples
+    --------
+    >>> vk.report.find_notebook("identify").defaults()["data"]
+    'simulated-drive'
+    """
     name = os.fspath(name)
-    path = folder / name if name.endswith(".ipynb") else shipped_notebooks()[shipped_name(name)]
+    path = folder / user_path(name) if name.endswith(".ipynb") else shipped_notebooks()[shipped_name(name)]
     if not path.is_file():
         raise ValueError(f"There is no notebook at {path}. Shipped ones go by short name, without .ipynb.")
     return Notebook(path.absolute(), path.read_bytes())
@@ -48,6 +80,10 @@ class Notebook:
 
     path: Path
     content: bytes
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.path.is_relative_to(SHIPPED_FOLDER)
 
     def defaults(self) -> dict[str, Any]:
         """The names assigned in the cell tagged ``parameters``. A computed value is given as its source."""
@@ -82,6 +118,7 @@ class Notebook:
             one_of("parameter", name, defaults)
         if parameters.get("interactive"):
             raise ValueError("A report cannot be interactive. For widgets, use `vkbench lab`.")
+        parameters = {name: plain(f"the parameter {name}", value) for name, value in parameters.items()}
         return {**parameters, **({"interactive": False} if "interactive" in defaults else {})}
 
 

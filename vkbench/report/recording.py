@@ -8,9 +8,21 @@ MIME_TYPE = "application/vnd.vkbench.record+json"
 
 
 def record(**values: Any) -> None:
-    """Publish numbers or text as columns of a batch's table, as in ``record(held_out_rmse=0.03)``.
+    """Publish numbers or text at the foot of a report, and as columns of a batch's table.
 
-    Nothing shows in the notebook, and outside a notebook nothing happens.
+    Parameters
+    ----------
+    **values : number or str
+        By the name of their column.
+
+    Returns
+    -------
+    None
+        Nothing shows in the notebook, and outside a notebook nothing happens.
+
+    Examples
+    --------
+    >>> vk.report.record(held_out_rmse=0.03, structure="wiener")
     """
     from IPython import get_ipython
     from IPython.display import display

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import tempfile
 import threading
 import time
@@ -9,22 +10,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from .. import writing
-from .inputs import data_hashes, with_files
+from .inputs import data_hashes, input_files, with_files
 from .notebooks import Notebook, find_notebook
 from .recording import recorded
+from .values import digest
 
-HTML, EXECUTED, MODEL, FAILED = ".html", ".executed.ipynb", ".model.json", ".failed.ipynb"
+HTML, EXECUTED, MODEL = ".html", ".executed.ipynb", ".model.json"
+FAILED, TRACEBACK = ".failed.ipynb", ".failed.html"
+_MARK = re.compile(
+    rb"vkbench-report-([0-9a-f]{64})"
+)  # in each file but the model: which report it belongs to
 _LIBRARIES = ("vkbench", "numpy", "scipy", "numba", "pandas", "plotly", "scikit-optimize", "papermill")
 _importing = threading.Lock()  # threads that import the same libraries at once can deadlock
 
 
 def report_paths(folder: Path, name: str) -> dict[str, Path]:
     """Every file that a report of this name may write, by its ending."""
-    return {ending: folder / f"{name}{ending}" for ending in (HTML, EXECUTED, MODEL, FAILED)}
+    return {ending: folder / f"{name}{ending}" for ending in (HTML, EXECUTED, MODEL, FAILED, TRACEBACK)}
 
 
 @dataclass(frozen=True)
@@ -35,16 +42,50 @@ class Report:
     values: dict[str, Any] = field(default_factory=dict)  # what the notebook passed to `record`
     error: str | None = None
     seconds: float | None = None
+    identity: str = ""  # the same for a rerun: a hash of the notebook's path and the parameters
 
     def save(self, folder: str | os.PathLike[str], name: str) -> dict[str, Path]:
-        """Write the files and return their paths by ending. A failure leaves an earlier good report alone."""
-        paths = report_paths(Path(folder), name)
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        for ending, text in self.files.items():
-            writing.write_text(paths[ending], text)
-        if FAILED not in self.files:
-            paths[FAILED].unlink(missing_ok=True)
+        """Write the files and return their paths by ending.
+
+        Only a rerun replaces a report: where `name` is another's, it gets a number, as in ``name-2``.
+        """
+        folder = writing.user_path(folder)
+        names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+        free = next(it for it in names if self._may_take(report_paths(folder, it)))
+        return self.write(folder, free)
+
+    def write(self, folder: Path, name: str) -> dict[str, Path]:
+        """Like `save`, under a name that is known to be its own. A failure leaves a good report alone."""
+        paths = report_paths(folder, name)
+        folder.mkdir(parents=True, exist_ok=True)
+        # The model has no mark, so it comes after a file that claims the name.
+        for ending in sorted(self.files, key=lambda ending: ending == MODEL):
+            writing.write_text(paths[ending], self.files[ending])
+        for ending in {FAILED, TRACEBACK} - self.files.keys():
+            paths[ending].unlink(missing_ok=True)
         return {ending: paths[ending] for ending in self.files}
+
+    def _may_take(self, paths: dict[str, Path]) -> bool:
+        owners = {ending: _owner(path) for ending, path in paths.items() if path.exists()}
+        if MODEL in owners:
+            owners[MODEL] = owners.get(EXECUTED) or owners.get(HTML)
+        touched = {*self.files, FAILED, TRACEBACK}
+        return all(
+            owner == self.identity or not (owner or ending in touched) for ending, owner in owners.items()
+        )
+
+
+def _owner(path: Path) -> str | None:
+    mark = _MARK.search(path.read_bytes()) if path.is_file() else None
+    return mark[1].decode() if mark else None
+
+
+def _identity(notebook: Notebook, stated: dict[str, Any], folder: Path) -> str:
+    defaults = notebook.defaults()
+    changed = {name: value for name, value in stated.items() if repr(value) != repr(defaults[name])}
+    files = {name: str(path.resolve()) for name, path in input_files(changed, folder).items()}
+    place = notebook.path.name if notebook.is_shipped else str(notebook.path.resolve())
+    return digest([place, with_files(changed, lambda name: files.get(name, name))])
 
 
 def run(
@@ -61,15 +102,33 @@ def run(
     Parameters
     ----------
     notebook : path or short name
+        Or the result of `find_notebook`.
     parameters : dict
-        Plain values for the notebook's parameters. If it has `model_file` and none is given, the model that
-        it saves there becomes one of the report's files.
+        Numbers, text, paths, and lists, tuples or dictionaries of them. If the notebook
+        has `model_file` and none is given, the model that it saves there becomes one of the report's files.
     folder : Path
         The kernel's working folder.
     copies : dict
         Where the data files that the parameters name really are, on a machine that was sent copies.
     timeout : int, optional
         Seconds that one cell may take.
+    progress : bool
+        Show a bar.
+
+    Returns
+    -------
+    Report
+        With `error`, `values` (what the notebook passed to `record`) and ``save(folder, name)``.
+
+    Examples
+    --------
+    >>> import nbformat
+    >>> import nbformat.v4 as nb
+    >>> first = nb.new_code_cell("gain = 1", metadata={"tags": ["parameters"]})
+    >>> second = nb.new_code_cell("from vkbench.report import record; record(twice=2 * gain)")
+    >>> nbformat.write(nb.new_notebook(cells=[first, second]), "mine.ipynb")
+    >>> vk.report.run("mine.ipynb", {"gain": 4}).values
+    {'twice': 8}
     """
     with _importing:
         import nbformat
@@ -77,7 +136,7 @@ def run(
         from .. import datasets
         from . import kernel, page
 
-    started = time.monotonic()
+    started, folder = time.monotonic(), writing.user_path(folder)
     if not isinstance(notebook, Notebook):
         notebook = find_notebook(notebook, folder)
     stated, defaults, places = notebook.checked(parameters or {}), notebook.defaults(), dict(copies or {})
@@ -92,19 +151,21 @@ def run(
         executed, error = kernel.execute(
             notebook.content,
             injected,
-            scratch=Path(temporary),
             folder=folder,
+            beside=None if notebook.is_shipped else notebook.path.parent,
             timeout=timeout,
             progress=progress,
         )
         model = {MODEL: model_file.read_text(encoding="utf-8")} if model_file.exists() else {}
     seconds = time.monotonic() - started
-    kernel.restate_parameters(executed, stated)
+    kernel.state_parameters(executed, stated)  # with the user's names for files, not those of copies
+    identity = _identity(notebook, stated, folder)
     names = {str(path): name for name, path in places.items()}
     # A notebook may fall back on simulated data where the data set that it names is not to be had.
     absent = {name for name in hashes if name in datasets.NAMES and name not in datasets.available()}
     executed.metadata["vkbench"] = {
         "notebook": notebook.path.name,
+        "mark": f"vkbench-report-{identity}",
         "finished": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         "seconds": round(seconds, 1),
         "parameters": {name: repr(value) for name, value in settings.items()},
@@ -113,6 +174,10 @@ def run(
         "versions": {"Python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
     }
     if error:
-        return Report({FAILED: nbformat.writes(executed)}, error=error, seconds=seconds)
-    files = {**model, EXECUTED: nbformat.writes(executed), HTML: page.render(executed, notebook.path.parent)}
-    return Report(files, recorded(executed), seconds=seconds)
+        executed.metadata["show_code"] = True
+    as_notebook, as_page = nbformat.writes(executed), page.render(executed, notebook.path.parent)
+    if error:
+        return Report({FAILED: as_notebook, TRACEBACK: as_page}, {}, error, seconds, identity)
+    return Report(
+        {**model, EXECUTED: as_notebook, HTML: as_page}, recorded(executed), None, seconds, identity
+    )
