@@ -121,7 +121,7 @@ def narx():
         signal + lag for signal in (2000, 1000) for lag in range(1, lags + 1)
     ]  # its codes for u and y
     codes = [([variables[v] for v in term] + [0, 0])[:2] for term in model.system.monomials.terms]
-    scaled = {"u": model.scaling.inputs(u.reshape(-1, 1)).ravel(), "y": model.scaling.output(y)}
+    scaled = {"u": model.scaling.inputs(u.reshape(-1, 1)).ravel(), "y": model.scaling.outputs(y)}
     terms = {"lags": lags, "codes": codes, "coefficients": model.system.coefficients}
     work = f"free-run `simulate`, NARX with {model.n_terms} terms, {len(data):,} samples"
     if (peer := sysidentpy("sysidentpy_predict.py", scaled | terms)) is None:

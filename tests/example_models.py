@@ -10,8 +10,11 @@ from vkbench.estimation.estimate import Estimate
 from vkbench.estimation.experiment import Experiment
 from vkbench.model.findings import Findings, Tried
 from vkbench.systems.channels import FEEDBACK, STATIC_MAP, Channel
+from vkbench.systems.curves import Limit, Spline
 from vkbench.systems.monomials import all_monomials
-from vkbench.systems.system import System
+from vkbench.systems.series import Series
+from vkbench.systems.state_space import StateSpace
+from vkbench.systems.weights import Integrator, Weights
 
 KAUTZ, LAGUERRE, GOBF = vk.Kautz(0.7, -0.5, 3), vk.Laguerre(0.6, 2), vk.GOBF([0.5, 0.3 + 0.5j], 4)
 FED_BACK, FILTERED = Channel(FEEDBACK, vk.Laguerre(0.0, 2)), Channel(STATIC_MAP, LAGUERRE, feedthrough=True)
@@ -35,6 +38,14 @@ STRUCTURES = {
         "saturates": True,
     },
 }
+STATE_SPACES = {
+    "modal": {"blocks": [2, 1, 2]},
+    "units": {"blocks": [3], "units": 3, "sharp": 1},
+    "end stop": {"blocks": [1], "units": 1, "integrators": 1, "limit": Limit(-0.05, 0.05, saturates=True)},
+    "double integrator": {"blocks": [2], "integrators": 2},
+    "two outputs": {"blocks": [2, 2], "outputs": 2, "units": 2},
+}
+EXAMPLES = [*STRUCTURES, *STATE_SPACES]
 
 
 def inputs(model, samples=200, seed=1):
@@ -42,13 +53,47 @@ def inputs(model, samples=200, seed=1):
     return np.random.default_rng(seed).uniform(*model.input_range, (samples, len(model.input_names)))
 
 
-def model_of(system, data):
-    return vk.Model.of(Estimate.at_rest(system, Experiment.of(data)), data, Findings())
+def model_of(system, data, findings=Findings()):  # noqa: B008
+    return vk.Model.of(Estimate.at_rest(system, Experiment.of(data)), data, *[findings] * data.n_outputs)
+
+
+def with_leader(model, **changes):
+    return replace(model, parts=(replace(model.leader, **changes),))
+
+
+def renamed(model, output_name):
+    return replace(model, targets=(replace(model.targets[0], name=output_name), *model.targets[1:]))
+
+
+def unclipped(model):
+    return with_leader(model, system=model.system.with_limits(None))
 
 
 @cache
 def example(name):
-    return _built(**STRUCTURES[name])
+    return _built(**STRUCTURES[name]) if name in STRUCTURES else _state_space(**STATE_SPACES[name])
+
+
+def _state_space(blocks, outputs=1, units=0, sharp=0, integrators=0, limit=None):
+    rng, order = np.random.default_rng(0), sum(blocks)
+    channels = (Channel(0, None, 0, True), Channel(1, None, 3))
+    stable = [0.8 * np.linalg.qr(rng.standard_normal((size, size)))[0] for size in blocks]
+    system = StateSpace.linear(
+        channels,
+        stable,
+        0.4 * rng.standard_normal((order, 3)),
+        0.5 * rng.standard_normal((outputs, order + 2)),
+    )
+    if units:
+        shapes = {"projection": (units, order + 3), "feedback": (order, units), "bypass": (outputs, units)}
+        scales = {"projection": 0.8, "feedback": 0.05, "bypass": 0.3}
+        weights = {name: Weights(scales[name] * rng.standard_normal(shape)) for name, shape in shapes.items()}
+        system = replace(system, sharp=sharp, **weights)
+    system = replace(
+        system, integrators=(Integrator(integrators, 0.01),) * outputs, limits=(limit,) * outputs
+    )
+    y = 7 + 3 * rng.standard_normal((300, outputs)) * 10.0 ** np.arange(outputs)
+    return model_of(system, vk.Data(rng.uniform(-2, 5, (300, 2)), y, 0.05, simulated=True))
 
 
 def _built(channels, degree, rank=None, knots=0, clipped=False, saturates=False):
@@ -56,21 +101,22 @@ def _built(channels, degree, rank=None, knots=0, clipped=False, saturates=False)
     n_states = sum(channel.size for channel in channels if channel.source != STATIC_MAP)
     monomials, looped = all_monomials(rank or n_states, degree), FED_BACK in channels
     gain = 0.15 if looped else 0.6
-    system = System(
-        tuple(channels),
-        monomials,
-        gain * rng.standard_normal(len(monomials) + knots) / np.append(2.0**monomials.degrees, [1] * knots),
-        rank and rng.standard_normal((rank, n_states)) / np.sqrt(n_states),
-        (-1.0, 1.2),
-        rng.standard_normal(channels[-1].size + 1) if channels[-1].source == STATIC_MAP else np.empty(0),
-        np.outer([-1.5, 1.7], np.ones(monomials.n_variables)) if clipped else None,
-        saturates=saturates,
+    coefficients = (
+        gain * rng.standard_normal(len(monomials) + knots) / np.append(2.0**monomials.degrees, [1] * knots)
     )
+    projection = rank and rng.standard_normal((rank, n_states)) / np.sqrt(n_states)
+    system = Series.of(channels, monomials, coefficients[: len(monomials)], projection)
+    if knots:
+        system = replace(system, spline=Spline(coefficients[len(monomials) :], (-1.0, 1.2)))
+    if system.output:
+        system = system.with_readout(rng.standard_normal(system.output.size + 1))
+    if clipped:
+        system = system.with_limits(np.outer([-1.5, 1.7], np.ones(monomials.n_variables)))
     u = rng.uniform(-2, 5, (300, 1 + max(channel.source for channel in channels)))
     data = vk.Data(u, 7 + 3 * rng.standard_normal(300), 0.05, simulated=True)
     if saturates:
-        y = model_of(system, data).scaling.output(model_of(system, data).simulate(u))
-        system = replace(system, output_limits=tuple(np.quantile(y, [0.1, 0.9])))
+        y = model_of(system, data).scaling.outputs(model_of(system, data).simulate(u))
+        system = replace(system, limit=Limit(*np.quantile(y, [0.1, 0.9]).tolist(), saturates=True))
     tried = (Tried("Wiener", "rank 1", 9, 0.5, True, True), Tried("NARX", "diverged", 20, np.inf))
     findings = Findings(data.label, 300, "hand", 0.4, 0.5, 0.9, 3.0, tried, ("A note.",))
-    return vk.Model.of(Estimate.at_rest(system, Experiment.of(data)), data, findings)
+    return model_of(system, data, findings)

@@ -228,3 +228,14 @@ def test_integer_arrays_of_any_shape_give_the_same_model_and_stay_unchanged(plai
 def test_bad_requests_name_the_cause(options, cause):
     with pytest.raises(ValueError, match=cause):
         vk.fit(**{"data": DATA, "basis": KAUTZ, **options})
+
+
+@pytest.mark.parametrize("delay", [1700, 10_000])
+def test_a_long_delay_is_fitted_started_and_saved(delay, tmp_path):
+    u = np.random.default_rng(0).uniform(-1, 1, 2 * delay + 9000)
+    y = np.r_[np.zeros(delay), known.laguerre_functions(u, 0.8)[:-delay] @ [1.0, 0.5]]
+    data = vk.Data(u, y + 0.01 * np.random.default_rng(1).standard_normal(len(y)))
+    vk.fit(data, vk.Laguerre(0.8, 2), degree=1, delay=delay).save(tmp_path / "model.json")
+    model = vk.load_model(tmp_path / "model.json")
+    assert_allclose(model.simulate(u)[delay + 100 :], y[delay + 100 :], atol=2e-3)
+    assert model.score(data, warmup=10).rmse < 0.02

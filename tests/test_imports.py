@@ -16,7 +16,7 @@ import vkbench as vk
 PACKAGE = Path(vk.__file__).parent
 # Whatever is not named here is the core, layer 0.
 LAYERS = {
-    **dict.fromkeys(["entropy", "analysis", "files", "export", "datasets", "thesis"], 1),
+    **dict.fromkeys(["analysis", "files", "datasets", "thesis"], 1),
     **dict.fromkeys(["figures", "course"], 2),
     **dict.fromkeys(["widgets", "report", "batch", "cli", "lab", "__main__"], 3),
 }
@@ -61,8 +61,11 @@ def test_imports_point_one_way():
 
 
 def test_the_package_loads_nothing_until_used_and_the_core_nothing_heavy():
-    # The Bayesian optimiser is built on scikit-optimize, and is loaded only when asked for.
-    core = sorted({module for module in import_graph() if layer(module) == 0} - {"vkbench.searching.bayes"})
+    # These are built on scikit-optimize and pandas, and are loaded only when asked for.
+    core = sorted(
+        {module for module in import_graph() if layer(module) == 0}
+        - {"vkbench.searching.bayes", "vkbench.model.coefficients"}
+    )
     script = f"import sys, vkbench; print(*sys.modules); import {', '.join(core)}; print(*sys.modules)"
     at_first, with_the_core = (set(line.split()) for line in python(script).splitlines())
     assert not at_first & {"numpy", "scipy", "numba", *HEAVY}

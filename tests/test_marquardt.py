@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from vkbench.marquardt import Point, Settings, damped_step, marquardt_steps, minimise
+from vkbench.cholesky import Cholesky
+from vkbench.marquardt import Point, Settings, marquardt_steps, minimise
 
 TIMES = np.linspace(0, 4, 30)
 
@@ -81,7 +82,7 @@ def test_the_step_solves_marquardt_s_scaled_equations():
     jacobian = rng.standard_normal((20, 4)) * [1e-3, 1, 10, 1e3]
     hessian, gradient = jacobian.T @ jacobian, jacobian.T @ rng.standard_normal(20)
     expected = np.linalg.solve(hessian + 0.3 * np.diag(np.diag(hessian)), -gradient)
-    assert damped_step(hessian, gradient, 0.3) == pytest.approx(expected, rel=1e-8)
+    assert -Cholesky(hessian, 0.3).solve(gradient) == pytest.approx(expected, rel=1e-8)
 
 
 @pytest.mark.parametrize("options", [{"update": "nielson"}, {"damping": 0}, {"iterations": -1}])

@@ -17,7 +17,7 @@ _HOMES = {
     "Search": "searching",
     "identify": "identification",
     "read": "files",
-    "load_model": "export.model_file",
+    "load_model": "model",
     "dependence": "entropy",
     "select_inputs": "entropy",
 }

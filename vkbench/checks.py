@@ -5,12 +5,13 @@ import warnings
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+Bounds = Annotated[Array, "may be infinite"]
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
@@ -45,6 +46,12 @@ def whole_number(name: str, value: Any, minimum: int = 0, maximum: int | None = 
     if maximum is not None and number > maximum:
         raise ValueError(f"{name} is {number:,}, past the limit of {maximum:,}. Reduce {name}.")
     return number
+
+
+def require_executor(executor: Any) -> Any:
+    if executor is not None and not (hasattr(executor, "map") and hasattr(executor, "submit")):
+        raise ValueError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")
+    return executor
 
 
 def positive_number(name: str, value: Any) -> float:

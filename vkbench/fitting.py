@@ -13,18 +13,21 @@ from . import limits
 from .checks import no_unknown_options, one_of, whole_number
 from .compiled import one_blas_thread
 from .data import Data, require_data
-from .estimation.estimate import Estimate, Prior
-from .estimation.experiment import FOLDS, LEAD_IN, LONGEST_LEAD_IN, Experiment, Run
-from .estimation.extrapolation import limited, trusted_margin, variable_range
-from .estimation.noise import Noise
+from .estimation.estimate import Estimate
+from .estimation.experiment import FOLDS, LEAD_IN, LONGEST_LEAD_IN, Experiment
+from .estimation.finishing import finished
+from .estimation.learned_prior import learn_prior
+from .estimation.noise import Noise, mean_square
 from .estimation.output_error import GROUPS
+from .estimation.prior import Prior
 from .estimation.refinement import refine
 from .estimation.regression import Regression
 from .estimation.reshaping import with_spline
+from .estimation.robust import minimum_entropy
 from .estimation.starts import block_starts, loop_starts
 from .model import Model
 from .model.findings import Findings
-from .systems.bases import Basis
+from .systems.bases import Basis, Laguerre
 from .systems.channels import FEEDBACK, STATIC_MAP, Channel
 from .systems.monomials import Monomials, require_term_count, term_count
 from .systems.structure import (
@@ -69,6 +72,10 @@ def fit(
 
     Parameters
     ----------
+    data : Data
+        The training data.
+    degree : int
+        The polynomial's degree; 1 gives a linear model.
     basis, delay, feedthrough
         One value for all inputs, a list with one for each, or a dict by input name. `delay` is in samples,
         on top of the one sample by which every basis lags. `feedthrough` adds the delayed input itself to x.
@@ -91,6 +98,11 @@ def fit(
     loss : "squares" or "entropy"
         Minimum error entropy is for outputs with outliers.
 
+    Returns
+    -------
+    Model
+        Of several outputs, each gets the same structure with coefficients of its own.
+
     Examples
     --------
     >>> train, test = vk.datasets.load("simulated-drive")
@@ -99,8 +111,21 @@ def fit(
     28
     """
     no_unknown_options(unknown, list(signature(fit).parameters)[:-1])
+    if require_data(data).n_outputs > 1:
+        options: dict[str, Any] = {
+            "plain": plain,
+            "delay": delay,
+            "feedthrough": feedthrough,
+            "orders": orders,
+            "prior": prior,
+            "loss": loss,
+        }
+        options |= {"rank": rank, "spline": spline, "output_basis": output_basis, "feedback": feedback}
+        return Model.joined(
+            [fit(data.with_outputs(k), basis, degree, **options) for k in range(data.n_outputs)]
+        )
     robust, learned = one_of("loss", loss, LOSSES) == "entropy", one_of("prior", prior, PRIORS) == "learned"
-    channels = input_channels(require_data(data), basis, delay, feedthrough)
+    channels = input_channels(data, basis, delay, feedthrough)
     blocks = {"rank": rank, "spline": spline, "output_basis": output_basis, "feedback": feedback}
     structured = [name for name, value in blocks.items() if value is not None]
     for option, used in {
@@ -135,19 +160,22 @@ def fit(
                 iterated = refitted or robust or learned
                 method = "least squares with a prior tuned on held-out blocks"
         if robust:
-            from .estimation.robust import minimum_entropy
-
             estimate, held_out = minimum_entropy(estimate, free, centred=not plain), None
             method = "minimum error entropy, with outliers left out of the error below"
         if learned:
             estimate, held_out = _learned(estimate), None
             method = f"{method if robust else 'least squares'} with a learned prior"
         estimate = estimate if plain and not robust else finished(estimate, None if plain else whole)
-        scale = whole.scaling.y_scale
+        scale = float(whole.scaling.y_scale[0])
         noise = estimate.prior.noise
-        training = scale * math.sqrt(np.nanmean(estimate.residuals() ** 2) if noise.drift else noise.variance)
+        training = scale * math.sqrt(estimate.error() if noise.drift else noise.variance)
         findings = Findings(
-            data.label, whole.samples, method, training, held_out and scale * math.sqrt(held_out)
+            data.label,
+            whole.samples,
+            method,
+            training,
+            held_out and scale * math.sqrt(held_out),
+            robust=robust,
         )
         if iterated and estimate.experiment.length < whole.length:
             note = (
@@ -155,15 +183,6 @@ def fit(
             )
             findings = replace(findings, notes=(note,))
         return Model.of(estimate, data, findings)
-
-
-def finished(estimate: Estimate, whole: Experiment | None) -> Estimate:
-    """With its residuals' noise model and, given all the training data, limits against wild extrapolation."""
-    estimate = replace(estimate, prior=replace(estimate.prior, noise=Noise.with_drift(estimate.residuals())))
-    if whole is None or estimate.system.monomials.degree < 2:
-        return estimate
-    seen = variable_range(estimate if whole.length == estimate.experiment.length else estimate.on(whole))
-    return limited(estimate, seen, trusted_margin(estimate))
 
 
 def _experiment(data: Data, channels: list[Channel], plain: bool, centre: bool) -> Experiment:
@@ -189,7 +208,7 @@ def regression_for(data: Data, channels: list[Channel], monomials: Monomials, pl
 
 def _plain(regression: Regression) -> Estimate:
     coefficients, error = regression.least_squares()
-    prior = Prior(np.zeros(len(coefficients)), noise=Noise(max(error, 1e-30)))
+    prior = Prior(np.zeros(len(coefficients)), noises=(Noise(max(error, 1e-30)),))
     return Estimate.at_rest(regression.system(coefficients), regression.experiment, prior)
 
 
@@ -233,28 +252,27 @@ def _tuned(regression: Regression, iterated: bool) -> tuple[Estimate, float, boo
 
 def _transients_matter(estimate: Estimate, whole: Experiment) -> bool:
     """Whether the initial states outlast the lead-ins and add to the error, as on short records or slow plants."""
-    system, runs = estimate.system, sorted(whole.runs, key=lambda run: -len(run.y))[: len(estimate.states)]
-    heads = replace(whole, runs=tuple(Run(*(array[: 10 * LONGEST_LEAD_IN] for array in run)) for run in runs))
-    lead_in = max(len(heads.runs[-1].y) // 10, 1)
+    system, records = estimate.system, sorted(whole.records, key=lambda r: -len(r.y))[: len(estimate.states)]
+    heads = replace(
+        whole, records=tuple(record.part(slice(10 * LONGEST_LEAD_IN + system.delay)) for record in records)
+    )
+    lead_in = max(len(heads.records[-1].y) // 10, 1)
     # Every function has unit energy, so what it lacks by the end of the lead-in comes later.
     early = [(c.basis.impulse_response(lead_in) ** 2).sum(axis=0).min() for c in system.inputs if c.basis]
     if min(early, default=1.0) > 1 - 1e-8 or not heads.scored_samples:
         return False
     started = _scored_error(refine(estimate.on(heads), ["states"], [8], 0.02))
     excess = _scored_error(Estimate.at_rest(system, heads)) - started
-    return excess * heads.length > 0.1 * started * sum(len(run.y) for run in runs)
+    return excess * heads.length > 0.1 * started * sum(len(record.y) for record in records)
 
 
 def _scored_error(estimate: Estimate) -> float:
     """The mean squared error after the lead-ins."""
-    residuals = estimate.residuals()[estimate.experiment.folds != LEAD_IN]
-    return float(np.nansum(residuals**2)) / max(int(np.isfinite(residuals).sum()), 1)
+    return mean_square(estimate.residuals()[estimate.experiment.folds != LEAD_IN])
 
 
 def _learned(estimate: Estimate) -> Estimate:
     """The hyperparameters come from a part of a long record, and the coefficients from more of it."""
-    from .estimation.learned_prior import learn_prior
-
     experiment, monomials = estimate.experiment, estimate.system.monomials
     learned = learn_prior(estimate.on(_affordable(experiment, len(monomials), 0.3)), monomials, ["states"])
     return (
@@ -277,11 +295,9 @@ def _structured(
         raise ValueError("Choose feedback or output_basis: a model with feedback already filters its output.")
     if spline is not None and rank not in (None, 1):
         raise ValueError(f"A spline is a curve of one variable, so it needs rank=1, not rank={rank}.")
-    channels = (
-        channels + [Channel(FEEDBACK, require_basis("feedback", feedback))]
-        if feedback is not None
-        else channels
-    )
+    if feedback is not None:
+        are_lags = require_basis("feedback", feedback) == Laguerre(0.0, feedback.size)
+        channels = [*channels, Channel(FEEDBACK, feedback, pinned=are_lags)]
     states = sum(channel.size for channel in channels)
     knots = None if spline is None else whole_number("spline", spline, 4, limits.MAX_SPLINE)
     rank = 1 if knots else None if rank is None else whole_number("rank", rank, 1)
@@ -300,7 +316,7 @@ def _structured(
     starts = (loop_starts if feedback else block_starts)(part, channels, rank, degree)
     estimate = min(
         (refine(start, GROUPS[1:], [10, 20]) for start in starts),
-        key=lambda estimate: np.nanmean(estimate.residuals() ** 2),
+        key=Estimate.error,
     )
     if knots:
         estimate = estimate.changed(with_spline(estimate, knots))
@@ -312,8 +328,4 @@ def _structured(
 
 def _affordable(experiment: Experiment, terms: int, effort: float) -> Experiment:
     samples = max(int(effort * _ITERATED_OPERATIONS / (terms + 100) ** 2), 10 * terms, 1000)
-    if experiment.length <= samples and len(experiment.runs) <= _ITERATED_RECORDS:
-        return experiment
-    # Among records of one length, the fullest are taken, and then by a hash that ignores their order and units.
-    runs = sorted(experiment.runs, key=lambda run: (-run.weight.sum(), 1e3 * np.nansum(run.y[:100]) % 1))
-    return replace(experiment, runs=tuple(runs)).part(samples, _ITERATED_RECORDS)
+    return experiment.part(samples, _ITERATED_RECORDS)

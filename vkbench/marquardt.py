@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg.lapack import dposv
 
 from .checks import Array, one_of, positive_number, whole_number
+from .cholesky import Cholesky
 
 MAX_DAMPING = 1e12
-_FLOORS = (1e-13, 1e-10, 1e-7, 1e-4)  # added to a unit diagonal until Cholesky succeeds
 
 
 class Point(NamedTuple):
@@ -85,9 +84,10 @@ def marquardt_steps(
                 return "gradient"
         weights = np.full(len(gradient), damping)
         weights[undamped] = 0.0
-        target = best.x + damped_step(hessian, gradient, weights, free)
+        weights[~free] = np.inf
+        target = best.x - Cholesky(hessian, weights).solve(gradient)
         if bounds is not None:
-            target = np.clip(target, *bounds)
+            target = np.minimum(np.maximum(target, bounds[0]), bounds[1])
         step = target - best.x
         if not np.abs(step).max() >= settings.smallest_step or damping > MAX_DAMPING:
             return "step"
@@ -122,34 +122,6 @@ def minimise(
     for step in marquardt_steps(evaluate, start, settings, bounds, undamped):
         best = step.best
     return best
-
-
-def damped_step(
-    hessian: Array, gradient: Array, damping: Array | float = 0.0, free: np.ndarray | None = None
-) -> Array:
-    """Solve (H + damping diag(H)) d = -g for the free parameters, even if H is singular."""
-    diagonal = np.diag(hessian)
-    usable = diagonal > 0 if free is None else free & (diagonal > 0)
-    scale = np.where(usable, 1 / np.sqrt(np.where(usable, diagonal, 1.0)), 0.0)
-    matrix = hessian * scale * scale[:, None]
-    for floor in _FLOORS:
-        np.fill_diagonal(matrix, 1.0 + floor + damping)
-        _, step, failed = dposv(matrix.T, -gradient * scale, lower=True)
-        if not failed:
-            return step * scale
-    return np.zeros_like(gradient)
-
-
-def inverse(hessian: Array) -> Array:
-    """The inverse of J'J. Directions that rounding has lost get a very large, finite variance."""
-    scale = 1 / np.sqrt(np.diag(hessian).clip(1e-200))
-    matrix = hessian * scale * scale[:, None]
-    for floor in _FLOORS:
-        np.fill_diagonal(matrix, 1.0 + floor)
-        _, solved, failed = dposv(matrix.T, np.diag(scale), lower=True)
-        if not failed:
-            return solved * scale[:, None]
-    return np.diag(scale**2)
 
 
 def _off_bounds(x: Array, gradient: Array, bounds: tuple[Array, Array] | None) -> np.ndarray:

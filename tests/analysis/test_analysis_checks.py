@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from example_models import STRUCTURES, example, inputs
+from example_models import STRUCTURES, example, inputs, renamed
 from scipy import signal
 
 import vkbench as vk
@@ -145,7 +145,7 @@ def test_the_experiment_check_finds_each_fault_and_no_other():
 def test_the_overview_draws_what_applies_and_keeps_names_as_text(name):
     model = example(name)
     names = tuple(f"{HOSTILE}{k}" for k in range(len(model.input_names)))
-    model = replace(model, input_names=names, output_name=HOSTILE)
+    model = replace(renamed(model, HOSTILE), input_names=names)
     found = analysis.overview(model, observed(model), observed(model, seed=1))
     assert {"experiment", "residuals", "simulation band"} <= set(found.results)
     assert any("no finite Volterra kernels" in why for why in found.skipped.values()) == (
@@ -195,6 +195,18 @@ def test_the_band_after_a_warmup_lies_about_the_run_at_the_drifted_level():
     drive = vk.plants.drive(1000)
     train, test = vk.Data(drive.u, drive.y + np.linspace(0, 2, 1000), simulated=True).split()
     model = vk.fit(train, vk.Kautz(0.92, -0.69, 4))
-    assert model.prior.noise.drift > 0
+    assert model.leader.prior.noise.drift > 0
     band = analysis.uncertainty(model, train).simulation(test, warmup=20)
     np.testing.assert_allclose(band.value, model.simulate_records(test, warmup=20)[0])
+
+
+def test_a_band_starts_from_the_model_s_own_rest_level():
+    rng = np.random.default_rng(2)
+    v = rng.uniform(-1, 1, 800)
+    y = signal.lfilter([0, 0.2], [1, -0.8], v - 0.4 * v**2) + 0.01 * rng.standard_normal(800)
+    widths = []
+    for offset in (0.0, 30.0):  # the same plant, whose input's range holds zero or lies far from it
+        data = vk.Data(v - v.mean() + offset, y)
+        model = vk.fit(data, None, 2, feedthrough=True, output_basis=vk.Laguerre(0.8, 1))
+        widths.append(analysis.uncertainty(model, data).simulation(data.u[:50]).half_width)
+    np.testing.assert_allclose(widths[1], widths[0], rtol=0.02)

@@ -5,15 +5,16 @@ from functools import cache
 
 import numpy as np
 import pytest
-from example_models import STRUCTURES, example, inputs, model_of
+from example_models import STRUCTURES, example, inputs, model_of, unclipped, with_leader
 from scipy import signal
 
 import vkbench as vk
 from vkbench import analysis
 from vkbench.estimation.experiment import Scaling
 from vkbench.systems.channels import FEEDBACK, STATIC_MAP, Channel
+from vkbench.systems.curves import Limit
 from vkbench.systems.monomials import Monomials, all_monomials
-from vkbench.systems.system import System
+from vkbench.systems.series import Series
 
 DT, CURVE = 0.1, np.polynomial.Polynomial([5, 2, 0.7, -0.3])
 G = ([0, 0, 0.1, 0.3, 0.2], np.poly([0.6 + 0.4j, 0.6 - 0.4j]).real)  # a delay of two, then feedthrough
@@ -31,23 +32,22 @@ def wiener():
     u = np.random.default_rng(0).uniform(-2, 3, 600)
     data = vk.Data(u, CURVE(signal.lfilter(*G, u)), DT, simulated=True)
     model = vk.fit(data, vk.Kautz.from_pole(0.6 + 0.4j, 2), 3, delay=2, feedthrough=True)
-    return replace(model, system=replace(model.system, state_limits=None))
+    return unclipped(model)
 
 
 def unscaled(system):
     """A model whose scaled units are the user's, trained on inputs from -1 to 1."""
     model = model_of(system, vk.Data(np.linspace(-1, 1, 50), np.linspace(-1, 1, 50)))
-    return replace(model, scaling=Scaling(np.zeros(1), np.ones(1), 0.0, 1.0), rest_state=0 * model.rest_state)
+    return replace(
+        with_leader(model, rest_state=0 * model.rest_state), scaling=Scaling(*np.array([[0.0], [1.0]] * 2))
+    )
 
 
 def loop(*coefficients):
     """y(t) = a u(t) + b y(t-1) + c y(t-1)³."""
     channels = (Channel(0, None, 0, True), Channel(FEEDBACK, vk.Laguerre(0.0, 1)))
-    return unscaled(
-        System(
-            channels, Monomials([(0,), (1,), (1, 1, 1)], 2), np.array(coefficients), output_limits=(-9.0, 9.0)
-        )
-    )
+    system = Series.of(channels, Monomials([(0,), (1,), (1, 1, 1)], 2), np.array(coefficients))
+    return unscaled(replace(system, limit=Limit(-9.0, 9.0)))
 
 
 @pytest.mark.parametrize("about", [0.0, 0.8])
@@ -179,7 +179,7 @@ def test_the_static_curve_is_exact_behind_a_very_slow_filter():
     channels = (Channel(0, None, 0, True), Channel(STATIC_MAP, vk.Laguerre(0.99999, 1)))
     weights = np.array([np.sqrt(0.00001 / 1.99999), 0.0])
     curve = analysis.static_curve(
-        unscaled(System(channels, all_monomials(1, 2), np.array([0, 0, 1.0]), output_weights=weights))
+        unscaled(Series.of(channels, all_monomials(1, 2), np.array([0, 0, 1.0])).with_readout(weights))
     )
     np.testing.assert_allclose(curve.output, curve.levels**2, atol=1e-9)
 

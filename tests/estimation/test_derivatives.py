@@ -5,7 +5,7 @@ from dataclasses import replace
 import known_systems as known
 import numpy as np
 import pytest
-from example_models import STRUCTURES, example, inputs
+from example_models import EXAMPLES, example, inputs
 from numpy.testing import assert_allclose
 
 import vkbench as vk
@@ -27,33 +27,38 @@ def differences(function, x, step=1e-6):
 def estimate_of(name):
     """A hand-built system on two records, one with missing outputs, that it does not fit."""
     model, rng = example(name), np.random.default_rng(2)
-    pairs = [(inputs(model, length, seed=length), rng.standard_normal(length)) for length in (70, 40)]
+    pairs = [
+        (inputs(model, length, seed=length), rng.standard_normal((length, len(model.output_names))))
+        for length in (70, 40)
+    ]
     pairs[0][1][[9, 30, 31]] = np.nan
     return Estimate.guessed(model.system, Experiment.of(vk.Data.from_records(pairs)))
 
 
 @pytest.mark.parametrize("free", [GROUPS, ["states"], ["poles"], GROUPS[2:]], ids="+".join)
-@pytest.mark.parametrize("name", STRUCTURES)
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_the_output_s_jacobian(name, free):
     problem = prepared(estimate_of(name), free)
     x = problem.start + 0.01 * np.random.default_rng(0).standard_normal(len(problem.start))
 
     def output(x):
         estimate = problem.unpack(x)
-        runs = zip(estimate.experiment.runs, estimate.states, strict=True)
-        return np.concatenate([estimate.system.run(run.u, s, estimate.first_sample)[0] for run, s in runs])
+        runs = zip(estimate.experiment.records, estimate.states, strict=True)
+        return np.concatenate(
+            [estimate.system.run(run.u, s, estimate.system.delay)[0] for run, s in runs]
+        ).ravel()
 
-    rows = problem.jacobian(problem.unpack(x))
+    rows = problem.jacobian(x).reshape(-1, len(x) + 1)
     assert_allclose(rows[:, -1], output(x), atol=1e-12)
     assert_allclose(rows[:, :-1].ravel(), differences(output, x).ravel(), rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("coloured", [False, True])
-@pytest.mark.parametrize("name", ["two inputs", "spline", "narx", "everything"])
+@pytest.mark.parametrize("name", ["two inputs", "spline", "narx", "everything", "units", "two outputs"])
 def test_the_gradient_of_the_penalised_free_run_error(name, coloured):
     estimate = estimate_of(name)
-    noise = replace(estimate.prior.noise, a1=-0.5, a2=0.2)
-    problem = prepared(replace(estimate, prior=replace(estimate.prior, noise=noise, coloured=coloured)))
+    noises = tuple(replace(noise, a1=-0.5, a2=0.2) for noise in estimate.prior.noises)
+    problem = prepared(replace(estimate, prior=replace(estimate.prior, noises=noises, coloured=coloured)))
     point = problem.evaluate(problem.start + 0.01)
     expected = differences(lambda x: problem.evaluate(x).cost, point.x, 1e-5)
     assert_allclose(2 * point.normal_equations()[1], expected, atol=1e-4 * np.abs(expected).max())
@@ -63,7 +68,7 @@ def test_the_gradient_of_the_penalised_free_run_error(name, coloured):
 @pytest.mark.parametrize("name", ["volterra", "two inputs"])
 def test_the_marginal_likelihood_s_gradient(name, sparse):
     estimate = estimate_of(name)
-    monomials = all_monomials(estimate.system.n_states, 3 if name == "volterra" else 2)
+    monomials = all_monomials(estimate.system.n_functions, 3 if name == "volterra" else 2)
     monomials = Monomials(monomials.terms[:-2], monomials.n_variables) if sparse else monomials
     likelihood = MarginalLikelihood(estimate, monomials, ["poles", "states"], None, 0.99)
     moves = 0.05 * np.random.default_rng(0).standard_normal(len(likelihood.start))

@@ -8,17 +8,18 @@ from itertools import combinations_with_replacement
 import control
 import numpy as np
 import pytest
-from example_models import KAUTZ, LAGUERRE, STRUCTURES, example, inputs
+from example_models import EXAMPLES, KAUTZ, LAGUERRE, STRUCTURES, example, inputs, renamed, unclipped
 from scipy.interpolate import BSpline
 
 import vkbench as vk
 
 HOSTILE = ('*/ x "\\', "=1+1", "</script><b>x ??/\n#error é {{ 1 }}")
+STEPS = {1: "y[t] = NAME_step(&state, u + t * inputs)", 2: "NAME_step(&state, u + t * inputs, y + 2 * t)"}
 DRIVER = """
 void NAME_run(const double *u, int inputs, int samples, double *y) {
     NAME_state state;
     NAME_init(&state);
-    for (int t = 0; t < samples; t++) y[t] = NAME_step(&state, u + t * inputs);
+    for (int t = 0; t < samples; t++) STEP;
 }
 """
 
@@ -29,13 +30,17 @@ def compiled(tmp_path_factory):
     if not shutil.which("cc"):
         pytest.skip("needs a C compiler")
     folder = tmp_path_factory.mktemp("c")
-    models = {name: example(name) for name in STRUCTURES}
-    models["hostile"] = replace(example("linear"), input_names=HOSTILE[:2], output_name=HOSTILE[2])
+    models = {name: example(name) for name in EXAMPLES}
+    models["hostile"] = replace(renamed(example("linear"), HOSTILE[2]), input_names=HOSTILE[:2])
     models["plain"] = vk.fit(vk.plants.drive(), vk.Kautz(0.92, -0.69, 8), 2, plain=True)
     for number, model in enumerate(models.values()):
         model.to_c(folder / f"m{number}.c", name=f"m{number}")
     (folder / "all.c").write_text(
-        "".join(f'#include "m{k}.c"' + DRIVER.replace("NAME", f"m{k}") for k in range(len(models)))
+        "".join(
+            f'#include "m{k}.c"'
+            + DRIVER.replace("STEP", STEPS[len(model.output_names)]).replace("NAME", f"m{k}")
+            for k, model in enumerate(models.values())
+        )
     )
     strict = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-nostdinc", "-O1"]
     subprocess.run(["cc", *strict, "-shared", "-fPIC", "all.c", "-o", "all.so"], cwd=folder, check=True)
@@ -44,11 +49,11 @@ def compiled(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore::vkbench.model.ExtrapolationWarning")
-@pytest.mark.parametrize("name", [*STRUCTURES, "hostile", "plain"])
+@pytest.mark.parametrize("name", [*EXAMPLES, "hostile", "plain"])
 def test_c_matches_the_model_inside_and_beyond_the_training_range(compiled, name):
     model, library, prefix = compiled[name]
     u = np.vstack([inputs(model), 3 * inputs(model, seed=2), 1e300 * inputs(model, 5)])
-    y = np.empty(len(u))
+    y = np.empty_like(model.simulate(u))
     getattr(library, f"{prefix}_run")(u.ctypes, u.shape[1], len(u), y.ctypes)
     np.testing.assert_allclose(y[:400], model.simulate(u)[:400], rtol=1e-12, atol=1e-10)
     assert np.isfinite(y).all()
@@ -68,14 +73,14 @@ def test_a_c_name_must_be_an_identifier(name, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", STRUCTURES)
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_the_control_system_simulates_like_the_model(name):
     model = example(name)
     system, u = model.to_control(), inputs(model, 40)
     assert not isinstance(system, control.StateSpace)  # even the linear ones have an offset
     assert (system.dt, system.input_labels) == (0.05, list(model.input_names))
     response = control.input_output_response(system, 0.05 * np.arange(40), u.T)
-    np.testing.assert_allclose(np.ravel(response.outputs), model.simulate(u), atol=1e-10)
+    np.testing.assert_allclose(np.ravel(response.outputs.T), model.simulate(u).ravel(), atol=1e-10)
 
 
 def test_a_linear_model_without_offset_is_a_state_space_system():
@@ -111,7 +116,7 @@ def test_plain_coefficients_are_those_of_the_textbook():
 
 def test_a_reader_can_rebuild_a_narx_model_from_its_table():
     model = example("narx")
-    model = replace(model, system=replace(model.system, state_limits=None))
+    model = unclipped(model)
     table, u = model.to_pandas()["coefficient"], inputs(model)[:, 0]
     y = model.simulate(u)
     signals = {"u": u - table["subtracted from u"], "y": y - table["subtracted from y"]}
@@ -135,10 +140,10 @@ def test_a_reader_can_rebuild_a_wiener_hammerstein_spline_model_from_its_table()
     np.testing.assert_allclose(rebuilt[200:], model.simulate(u)[200:], atol=1e-7)
 
 
-@pytest.mark.parametrize("name", STRUCTURES)
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_every_row_has_its_own_label_and_none_is_a_formula(name):
     model = example(name)
     table = replace(model, input_names=("=1+1", "@b", "+c")[: len(model.input_names)]).to_pandas()
     assert table.index.is_unique
     assert not table.index.str.match("[=@+]").any()
-    assert table["part"].isin(["polynomial", "spline"]).sum() == model.n_terms
+    assert table["part"].isin(["polynomial", "spline"]).sum() == model.n_terms * (name in STRUCTURES)

@@ -3,18 +3,20 @@ import json
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from example_models import STRUCTURES, example, inputs
+from example_models import EXAMPLES, example, inputs, renamed, with_leader
 
 import vkbench as vk
 from vkbench.export.model_file import checksum
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "models"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
+SYSTEM = ("parts", 0, "system")
+TERMS = (*SYSTEM, "polynomial", "monomials", "terms")
+STARTED = json.loads((FIXTURES / "started.json").read_text())
 ELSEWHERE = """
 import pathlib, sys, numpy as np, vkbench as vk
 for path in pathlib.Path(sys.argv[1]).glob("*.json"):
@@ -55,7 +57,7 @@ def changed(document, route, value):
 
 
 def test_a_new_process_gives_identical_output(tmp_path):
-    models = {name: example(name) for name in STRUCTURES}
+    models = {name: example(name) for name in EXAMPLES}
     models["fitted"] = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4), 3)
     for name, model in models.items():
         model.save(tmp_path / f"{name}.json")
@@ -66,9 +68,9 @@ def test_a_new_process_gives_identical_output(tmp_path):
         np.testing.assert_array_equal(np.load(tmp_path / f"{name}.npy"), [y, model.simulate(u, y[50:60])])
 
 
-@pytest.mark.parametrize("name", STRUCTURES)
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_the_whole_model_survives_a_file_and_a_pickle(name, tmp_path):
-    model = replace(example(name), output_name='</script>"é\n')
+    model = renamed(example(name), '</script>"é\n')
     model.save(first := tmp_path / "first.json")
     json.loads(first.read_bytes(), parse_constant=pytest.fail)
     for twin in vk.load_model(first), pickle.loads(pickle.dumps(model)):
@@ -86,7 +88,7 @@ def test_reformatting_is_harmless_but_an_altered_number_is_noticed(saved):
     document = json.loads(saved.read_text(), parse_float=lambda s: int(x) if (x := float(s)) % 1 == 0 else x)
     saved.write_text(json.dumps(document, indent=8, sort_keys=True), encoding="utf-8-sig")
     assert vk.load_model(saved).structure == "NARX"
-    document["model"]["system"]["coefficients"][3] += 1e-12
+    document["model"]["parts"][0]["system"]["polynomial"]["coefficients"][3] += 1e-12
     saved.write_text(json.dumps(document))
     with pytest.raises(ValueError, match="damaged.*checksum"):
         vk.load_model(saved)
@@ -99,7 +101,7 @@ def test_reformatting_is_harmless_but_an_altered_number_is_noticed(saved):
         (b'{"format": "vkbench model", "vers', "not valid JSON"),
         (pickle.dumps({"format": 1}), "not valid JSON"),
         (b"[1]", "not a vkbench model"),
-        (b'{"format": "vkbench model", "version": 2}', "version 2.*newer.*Upgrade"),
+        (b'{"format": "vkbench model", "version": 3}', "version 3.*newer.*Upgrade"),
         (b'{"format": "vkbench model", "version": "1"}', "damaged.*version"),
         (b'{"format": "vkbench model", "version": 1}', "damaged.*no entry 'model'"),
     ],
@@ -119,22 +121,27 @@ def test_a_missing_file_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("route", "value", "message"),
     [
-        (("system", "terms", 1), [3], r"terms\[1\]\[0\]"),
-        (("system", "terms", 1), [], "terms must all differ"),
-        (("system", "coefficients"), [0.0] * 12, "coefficients must have one for each"),
-        (("system", "coefficients", 0), "nan", "coefficients must be finite"),
-        (("system", "channels", 0, "source"), 2, r"channels\[0\].source"),
-        (("system", "channels", 0, "source"), "feedback", "delay"),
-        (("system", "channels", 1, "source"), "static map", "must be the inputs, then"),
-        (("system", "channels", 0, "delay"), 5, "rest_state|directions"),
-        (("system", "channels", 0, "basis", "size"), 5, "projection has shape"),
-        (("system", "channels", 0, "basis", "sections", 0), [1.5], "unstable"),
-        (("system", "output_weights", 0), ..., "output_weights has shape"),
-        (("system", "state_limits"), [[0.0], [1.0]], "state_limits has shape"),
-        (("system", "spline_range"), [1.0, 1.0], "spline_range"),
-        (("rest_state", 0), ..., "rest_state has shape"),
+        ((*TERMS, 1), [3], r"terms\[1\]\[0\]"),
+        ((*TERMS, 1), [], "terms must all differ"),
+        ((*SYSTEM, "polynomial", "coefficients"), [0.0] * 12, "coefficients must be one for each"),
+        ((*SYSTEM, "polynomial", "coefficients", 0), "nan", "coefficients must be finite"),
+        ((*SYSTEM, "channels", 0, "source"), 2, "channel's source is 2"),
+        ((*SYSTEM, "channels", 2, "delay"), 1, "delay"),
+        ((*SYSTEM, "channels", 1, "source"), -2, "must be the inputs, then"),
+        ((*SYSTEM, "channels", 0, "delay"), 5, "rest_state"),
+        ((*SYSTEM, "channels", 0, "basis", "size"), 5, "projection weights have shape"),
+        ((*SYSTEM, "channels", 0, "basis", "sections", 0), [1.5], "unstable"),
+        ((*SYSTEM, "readout", "matrix", 0, 0), ..., "output weights have shape"),
+        ((*SYSTEM, "polynomial", "limits"), [[0.0], [1.0]], "limits have shape"),
+        ((*SYSTEM, "spline", "span"), [1.0, 1.0], "span"),
+        (("parts", 0, "rest_state", 0), ..., "rest_state has shape"),
         (("scaling", "u_scale", 0), 0.0, "u_scale must be positive"),
-        (("findings", "candidates", 0, "parameters"), "many", "parameters must be a whole number"),
+        (("targets", 0, "votes", 0, 0), 1, "vote must be for an output of a part"),
+        (
+            ("targets", 0, "findings", "candidates", 0, "parameters"),
+            "many",
+            "parameters must be a whole number",
+        ),
     ],
 )
 def test_an_inconsistent_file_names_its_fault(saved, route, value, message):
@@ -144,8 +151,13 @@ def test_an_inconsistent_file_names_its_fault(saved, route, value, message):
 
 
 @pytest.mark.filterwarnings("ignore::vkbench.model.ExtrapolationWarning")
-def test_any_one_changed_entry_is_refused_or_gives_a_working_model(saved):
-    document, u, refused = json.loads(saved.read_text()), inputs(example("everything"), 20), 0
+@pytest.mark.parametrize("name", ["everything", "end stop", "version 1"])
+def test_any_one_changed_entry_is_refused_or_gives_a_working_model(name, saved):
+    if name == "version 1":
+        saved.write_bytes((FIXTURES / "wiener-hammerstein.json").read_bytes())
+    else:
+        example(name).save(saved)
+    document, u, refused = json.loads(saved.read_text()), inputs(vk.load_model(saved), 20), 0
     values, rng = (
         [..., None, -1, 0, 10**6, 10**400, 0.5, True, "x", "inf", [], [[]], {}],
         np.random.default_rng(0),
@@ -165,7 +177,7 @@ def test_any_one_changed_entry_is_refused_or_gives_a_working_model(saved):
 def test_a_failed_save_keeps_the_old_file(saved):
     before = saved.read_bytes()
     with pytest.raises(ValueError, match="rest_state must be finite"):
-        replace(example("static"), rest_state=np.array([np.nan])).save(saved)
+        with_leader(example("volterra"), rest_state=np.full(4, np.nan)).save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
 
@@ -175,6 +187,7 @@ def test_files_of_version_1_keep_their_outputs(name):
     model, expected = vk.load_model(FIXTURES / f"{name}.json"), EXPECTED[name]
     assert model.structure == expected["structure"]
     np.testing.assert_allclose(model.simulate(expected["u"]), expected["y"], rtol=0, atol=1e-11)
-    # The initial state comes from an iterative search, which stops at a tolerance.
     started = model.simulate(expected["u"], expected["y_start"])
-    np.testing.assert_allclose(started, expected["y_started"], rtol=0, atol=0.01 * model.scaling.y_scale)
+    np.testing.assert_allclose(started, STARTED[name], rtol=0, atol=1e-9)
+    # These come from a search for the initial state that stopped at another tolerance.
+    np.testing.assert_allclose(started, expected["y_started"], rtol=0, atol=0.01 * model.scaling.y_scale[0])

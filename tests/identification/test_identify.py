@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 import vkbench as vk
-from vkbench.identification.candidate import Trail
+from vkbench.identification.fitter import Fitter
 
 RESONANT = [0, 0.3, 0.1], [1, -1.5, 0.75]
 
@@ -218,6 +218,19 @@ def test_what_the_caller_fixes_stays_fixed(data, choices):
     assert {name: found[name] for name in choices} == choices
 
 
+def test_fixing_one_input_s_basis_leaves_the_other_s_poles_free():
+    def plant(u):
+        return lfilter([0, 0.3], [1, -0.7], u[:, 0]) + lfilter([0, 0.2, 0.1], [1, -1.2, 0.8], u[:, 1])
+
+    u, basis = white(800, 0, 2), vk.Laguerre(0.7, 1)
+    model = vk.identify(
+        vk.Data(u, noisy(plant(u), level=0.01)), degree=1, size={"u2": 2}, basis={"u1": basis}
+    )
+    first, second = (channel.basis for channel in model.system.channels)
+    assert first == basis
+    assert np.sort_complex(second.poles) == pytest.approx(np.sort_complex(np.roots([1, -1.2, 0.8])), abs=2e-3)
+
+
 def test_a_spent_budget_gives_the_best_model_so_far(data):
     model = vk.identify(data, time_budget=1e-9)
     assert "time budget ran out" in str(model)
@@ -225,14 +238,14 @@ def test_a_spent_budget_gives_the_best_model_so_far(data):
 
 
 def test_an_interrupt_gives_the_best_model_so_far(data, monkeypatch):
-    assess, sent = Trail.assess, threading.Lock()
+    assess, sent = Fitter.assess, threading.Lock()
 
-    def interrupting(trail, estimate, *args, **options):
-        if estimate.system.feedback and sent.acquire(blocking=False):
+    def interrupting(fitter, estimate, *args, **options):
+        if estimate.system.has_loop and sent.acquire(blocking=False):
             raise KeyboardInterrupt
-        return assess(trail, estimate, *args, **options)
+        return assess(fitter, estimate, *args, **options)
 
-    monkeypatch.setattr(Trail, "assess", interrupting)
+    monkeypatch.setattr(Fitter, "assess", interrupting)
     model = vk.identify(data)
     assert "Interrupted" in str(model)
     assert model.score(data).fit > 20
@@ -253,6 +266,10 @@ def test_progress_is_shown_on_request(data, capsys):
         ({"structure": "volterra", "size": 50, "degree": 6}, "terms"),
         ({"delay": 390}, "delay"),
         ({"time_budget": -1}, "time_budget"),
+        ({"structure": 3}, "Unknown structure 3"),
+        ({"structure": []}, "empty list"),
+        ({"executor": 4}, "executor must be"),
+        ({"structure": "parallel wiener", "size": 2}, "three or more basis functions"),
     ],
 )
 def test_bad_choices_are_named(data, options, cause):

@@ -8,7 +8,8 @@ from scipy.signal import dlsim, lfilter
 
 import vkbench as vk
 from vkbench.systems.bases import no_slower_than, section_poles, section_with
-from vkbench.systems.channels import Bank, Channel
+from vkbench.systems.channels import Channel
+from vkbench.systems.series import Series
 
 U = np.random.default_rng(0).standard_normal(300)
 BASES = [
@@ -54,14 +55,18 @@ def test_functions_are_orthonormal_and_all_descriptions_agree(basis):
     a, b, c = basis.state_space()
     simulated = dlsim((a, b[:, None], c, np.zeros((basis.size, 1)), 1), U)[1]
     assert_allclose(basis.filter(U), simulated, atol=1e-10)
-    assert eval(repr(basis), vars(vk.bases)) == basis == pickle.loads(pickle.dumps(basis))
+    assert (
+        eval(repr(basis), {name: getattr(vk, name) for name in ("Kautz", "Laguerre", "GOBF")})
+        == basis
+        == pickle.loads(pickle.dumps(basis))
+    )
 
 
 @pytest.mark.parametrize("basis", BASES, ids=repr)
 def test_the_steady_state_is_where_a_constant_input_leads(basis):
-    bank = Bank([Channel(0, basis)])
+    system = Series.dense([Channel(0, basis)], 1)
     settled = basis.filter(np.full(3000, 2.5))[-1]
-    assert_allclose(bank.steady_state(np.array([2.5]))[bank.taps], settled, atol=1e-9)
+    assert_allclose(system.steady_state(np.array([2.5]))[system.bank.taps], settled, atol=1e-9)
 
 
 def test_poles_and_parameters_convert_both_ways():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -14,11 +14,13 @@ from ..checks import Array, whole_number
 from ..compiled import one_blas_thread
 from ..data import Data
 from ..estimation.estimate import Estimate
-from ..estimation.experiment import Experiment, Run, scaled_runs
-from ..estimation.noise import whiten
-from ..estimation.output_error import GROUPS, OutputError
+from ..estimation.experiment import Experiment, WeightedRecord, scaled_records
+from ..estimation.noise import Whitening
+from ..estimation.output_error import GROUPS, OutputError, Trial
+from ..estimation.prior import Prior
 from ..estimation.refinement import prepared, refine
 from ..model import Model
+from ..model.matching import input_array, matching
 from ..systems.structure import require_flag
 from .operating_point import Input, OperatingPoint
 from .result import NotApplicable, Parts, Result, probability, require_model
@@ -88,23 +90,28 @@ class Uncertainty(Result):
         """
         model, warmup = self.model, whole_number("warmup", warmup)
         if isinstance(u, Data):
-            records, label = [(x, y[:warmup]) for x, y in model._matching(u).records], f" on {u.label}"
+            records, label = [(x, y[:warmup]) for x, y in matching(model, u).records], f" on {u.label}"
         elif warmup:
             raise ValueError("A warmup needs measured outputs: pass a vk.Data.")
         else:
-            records, label = [(model._inputs(u), np.empty(0))], ""
+            records, label = [(input_array(model, u), np.empty(0))], ""
         if all(len(x) <= warmup for x, _ in records):
             raise ValueError("No sample is left to simulate: the input is empty or inside the warmup.")
         point, values, deviations = OperatingPoint.of(model), [], []
         for x, y_start in records:
-            stream = model.stream(x, y_start)
-            state, scaled = stream.state.copy(), model.scaling.inputs(x)
-            values.append(stream.advance(x))
+            scaled = model.scaling.inputs(x)
+            values.append(model.stream(x, y_start).advance(x))
+            state = model.leader.start(
+                _seen_by_leader(
+                    model,
+                    [WeightedRecord.of(scaled[: len(y_start)], model.scaling.outputs(y_start[:, None]))],
+                )
+            )[0]
             if warmup:
                 lead, rows = 0, self._rows_after_warmup(scaled, state, y_start)
             else:  # the resting state depends on the parameters too, so the run begins with a spell of rest
                 lead = 0 if np.isnan(point.output) else 2 * point.memory
-                resting = np.tile(self.problem.estimate.experiment.rest, (lead, 1))
+                resting = np.tile(model.rest, (lead, 1))
                 rows = self._rows(np.vstack([resting, scaled]), state)
             deviations.append(np.concatenate([np.linalg.norm(part, axis=1) for part in rows])[lead:])
             deviations[-1][:warmup] = np.nan
@@ -126,7 +133,7 @@ class Uncertainty(Result):
         lags = point.memory if lags is None else whole_number("lags", lags, 1, MOST_LAGS)
         lead, size = 2 * point.memory, _NUDGE * self.model.scaling.u_scale[point.column]
         impulse = size * (np.arange(lead + lags) == lead)
-        up, down = (self._rows(point.inputs(sign * impulse), point.state) for sign in (1, -1))
+        up, down = (self._rows(point.inputs(sign * impulse), point.leader_state) for sign in (1, -1))
         deviation = np.concatenate([np.linalg.norm(a - b, axis=1) for a, b in zip(up, down, strict=True)])
         return Band(
             f"h1 from {point.name} to {self.model.output_name} about {point.described()}, "
@@ -142,21 +149,22 @@ class Uncertainty(Result):
 
     def _rows(self, u: Array, state: Array, of_state: bool = False) -> Iterator[Array]:
         """How far each output moves along each independent direction of the parameters' error, or of the state."""
-        fitted, free = self.problem.estimate, {"states"} if of_state else self.problem.free - {"states"}
-        run = Run(u, np.zeros(len(u)), np.ones(len(u)))
-        estimate = replace(fitted, experiment=replace(fitted.experiment, runs=(run,)), states=(state,))
-        problem = OutputError(estimate, free, self.model.spread, start=0)
-        for _, rows in problem.rows(estimate, 0, free, [*range(0, len(u), 1024), len(u)], raw=True):
+        fitted, free = self.problem.estimate, {"states"} if of_state else set(self.problem.free) - {"states"}
+        record = WeightedRecord.of(u, np.zeros((len(u), fitted.experiment.n_outputs)))
+        estimate = replace(fitted, experiment=replace(fitted.experiment, records=(record,)), states=(state,))
+        problem = OutputError(estimate, free, self.model.leader.spread, start=0)
+        for _, outputs in problem.derivatives(Trial(problem.form.values, [state]), 0, problem.free):
+            rows = outputs[:, self.model.targets[0].votes[0].row]
             with np.errstate(all="ignore"):  # a diverging loop has no finite band
-                moves = self.model.scaling.y_scale * (
+                moves = self.model.scaling.y_scale[0] * (
                     rows[:, :-1] if of_state else rows[:, :-1] @ self.factor
                 )
             yield np.nan_to_num(moves, nan=1e100).clip(-1e100, 1e100)
 
     def _rows_after_warmup(self, u: Array, state: Array, y_start: Array) -> Iterator[Array]:
         """The start is fitted to `y_start`: it makes up for part of the parameters' error, and has one of its own."""
-        prior, scale = replace(self.model.prior, coloured=True), self.model.scaling.y_scale
-        noise = prior.noise
+        noise = self.model.leader.prior.noises[self.model.targets[0].votes[0].row]
+        prior, scale = Prior(np.empty(0), noises=(noise,), coloured=True), self.model.scaling.y_scale[0]
 
         def blocks(inputs: Array) -> Iterator[tuple[Array, Array]]:
             for start, moves in zip(self._rows(inputs, state, True), self._rows(inputs, state), strict=True):
@@ -164,8 +172,10 @@ class Uncertainty(Result):
 
         start, moves = map(np.vstack, zip(*blocks(u[: len(y_start)]), strict=True))
         window, n = np.hstack([start, moves]) / (scale * prior.level**0.5), start.shape[1]
-        known, history = (~np.isnan(y_start)).astype(float), np.zeros((2, window.shape[1]))
-        whiten(window, known, noise.a1, noise.a2, noise.innovation_share**0.5, history, 0)
+        known = (~np.isnan(y_start[:, None])).astype(float)
+        window = Whitening(prior.filters, window.shape[1])(
+            np.ascontiguousarray(window[:, None]), 0 * known, known
+        )
         q, r = np.linalg.qr(np.vstack([window[:, :n], np.eye(n)]))
         own = np.linalg.inv(r)
         correction = own @ q[: len(window)].T @ window[:, n:]
@@ -189,27 +199,30 @@ def uncertainty(
     data rejects its poles; the poles from `search` and `identify` count as estimated.
     """
     level, system = probability("level", level), require_model(model).system
-    size = model.n_terms + (0 if system.projection is None else system.projection.size)
+    size = sum(len(places) for group, places in system.form.groups.items() if group in GROUPS[2:])
     if size > _MOST_PARAMETERS:
         raise NotApplicable(f"Bands are limited to {_MOST_PARAMETERS:,} parameters; this model has {size:,}.")
-    runs, delay = scaled_runs(model._matching(train), model.scaling), max(c.delay for c in system.inputs)
-    runs = tuple(run for run in runs if run.weight[delay:].any())
-    if sum(np.count_nonzero(run.weight[delay:]) for run in runs) < 10:
+    records, delay = scaled_records(matching(model, train), model.scaling), system.delay
+    records = tuple(record for record in records if record.weight[delay:].any())
+    if sum(np.count_nonzero(record.weight[delay:]) for record in records) < 10:
         raise NotApplicable("Bands need at least 10 measured outputs after the model's delay.")
-    whole = Experiment(runs, model.scaling, _rest_levels(model), model.input_range)
+    whole = replace(_seen_by_leader(model, records), shortest_lead_in=delay)
     affordable = min(_OPERATIONS / (size + 50) ** 2, _MOST_ENTRIES / (size + 50))
-    part = whole.part(max(int(affordable), 3 * size, 20 * delay * min(len(runs), 100)), 100)
+    part = whole.part(max(int(affordable), 3 * size), 100)
     with one_blas_thread():
-        problem = prepared(refine(Estimate.guessed(system, part, model.prior), ["states"], [8]), GROUPS)
-        method = model.findings.method
-        sandwich = Sandwich(problem, whole.samples / part.samples, "entropy" in method)
+        problem = prepared(
+            refine(Estimate.guessed(system, part, model.leader.prior), ["states"], [8]), GROUPS
+        )
+        sandwich = Sandwich(
+            problem, whole.samples / part.samples, model.findings.robust, model.targets[0].votes[0].row
+        )
         rejected = known_poles is None and sandwich.rejects_poles()
         if known_poles is None:
-            known_poles = not (rejected or "search" in method or "identify" in method)
+            known_poles = not (rejected or model.findings.searched)
         factor = sandwich.factor(require_flag("known_poles", known_poles))
     colour = f"coloured (autoregressive, order {order})" if (order := len(sandwich.colour) - 1) else "white"
     notes = [
-        f"The noise is {colour}, with standard deviation {model.scaling.y_scale * sandwich.deviation:.3g}."
+        f"The noise is {colour}, with standard deviation {model.scaling.y_scale[0] * sandwich.deviation:.3g}."
     ]
     notes += [
         "Other poles would fit clearly better, so the band is widened by the change they would make."
@@ -219,11 +232,9 @@ def uncertainty(
     )
 
 
-def _rest_levels(model: Model) -> Array:
-    """The scaled inputs behind the model's rest state: each is zero in the user's units, or its mean."""
-    bank, zero = model.system.bank, model.scaling.inputs(np.zeros(len(model.input_names)))
-    levels, from_zero = np.zeros(len(zero)), bank.steady_state(zero)
-    for source, first, last, delay, line in bank.wiring[: len(model.system.inputs)].tolist():
-        own = np.r_[2 * first : 2 * last, line : line + delay]
-        levels[source] = zero[source] * np.allclose(model.rest_state[own], from_zero[own])
-    return levels
+def _seen_by_leader(model: Model, records: Sequence[WeightedRecord]) -> Experiment:
+    """Scaled records of the model's output. To a leader that has other outputs too, those are missing."""
+    own = np.arange(len(model.leader.prior.noises)) == model.targets[0].votes[0].row
+    return Experiment.bare(
+        [WeightedRecord.of(u, np.where(own, y, np.nan)) for u, y, _ in records], model.rest
+    )

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..compiled import one_blas_thread
 from ..data import Data
+from ..estimation.excerpts import excerpt_of
 from ..model import Model
+from ..model.matching import matching
 from ..model.summary import html_of
 from .bands import uncertainty
 from .excitation import check_experiment
@@ -64,10 +66,10 @@ class Overview:
 def overview(model: Model, train: Data, test: Data | None = None) -> Overview:
     """Run what applies to `model`, which was fitted to `train`. Residuals are tested on `test` if given.
 
-    To stay quick it looks at the start of long records and at the first three inputs.
+    To stay quick it looks at an excerpt of long records and at the first three inputs.
     """
-    train, found = require_model(model)._matching(train), Overview()
-    checked = _excerpt(train if test is None else model._matching(test), _TESTED_SAMPLES)
+    train, found = matching(require_model(model), train), Overview()
+    checked = _excerpt(train if test is None else matching(model, test), _TESTED_SAMPLES)
 
     def add(name: str, analysis: Callable[..., Result], *arguments: Any, **options: Any) -> None:
         try:
@@ -109,11 +111,7 @@ def overview(model: Model, train: Data, test: Data | None = None) -> Overview:
 
 
 def _excerpt(data: Data, samples: int) -> Data:
-    """The start of the longest records, `samples` in all."""
-    if len(data) <= samples and len(data.records) <= _MOST_RECORDS:
+    if (part := excerpt_of(data, samples, _MOST_RECORDS)) is data:
         return data
-    records = sorted(data.records, key=lambda record: -len(record.y))[:_MOST_RECORDS]
-    share = min(samples / sum(len(y) for _, y in records), 1.0)
-    part = data.with_records([(u[:n], y[:n]) for u, y in records if (n := int(share * len(y)))])
     part.name = f"part of {data.name or 'data'}"
     return part

@@ -12,6 +12,7 @@ from scipy.signal import periodogram, welch
 from ..checks import Array
 from ..data import Data, require_data
 from ..model import Model
+from ..model.matching import matching
 from ..systems.structure import require_degree
 from .frequency import frequency_response
 from .result import NotApplicable, Parts, Result, frequency_unit, require_model
@@ -67,7 +68,7 @@ def check_experiment(data: Data, model: Model | None = None, *, degree: int | No
 
     With a model, the band of each input is also compared with the band that the model responds to.
     """
-    data = require_data(data) if model is None else require_model(model)._matching(data)
+    data = require_data(data) if model is None else matching(require_model(model), data)
     degree = require_degree((model.degree if model else 2) if degree is None else degree)
     records = sorted(data.records, key=lambda record: -len(record.y))[:50]
     if len(records[0].y) < _FEWEST_SAMPLES:

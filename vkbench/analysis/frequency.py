@@ -7,10 +7,13 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import schur
 
 from ..checks import Array, real_array
 from ..model import Model
-from ..systems.channels import FEEDBACK, Channel
+from ..systems.channels import Channel
+from ..systems.series import Series
+from ..systems.state_space import StateSpace
 from ..systems.system import System
 from .operating_point import Input, OperatingPoint
 from .result import Parts, Result, frequency_unit
@@ -19,22 +22,33 @@ from .series import require_kernels, symmetric_tensor, why_no_kernels
 
 def channel_response(channel: Channel, omega: Array) -> np.ndarray:
     """Shape (frequencies, the channel's outputs), for `omega` in rad/sample."""
-    direct = np.exp(-1j * omega * (channel.source == FEEDBACK))
     filtered = channel.basis.frequency_response(omega) if channel.basis else np.empty((len(omega), 0))
     delay = np.exp(-1j * omega * channel.delay)[:, None]
-    return delay * np.column_stack([direct] * channel.feedthrough + [filtered])
+    return delay * np.column_stack([np.ones(len(omega))] * channel.feedthrough + [filtered])
 
 
-def variable_response(system: System, source: int, omega: Array) -> np.ndarray:
+def variable_response(system: Series, source: int, omega: Array) -> np.ndarray:
     """From one scaled input, or the feedback, to each z: shape (frequencies, variables)."""
     channels = system.channels[: len(system.channels) - bool(system.output)]
     return np.hstack([channel_response(c, omega) * (c.source == source) for c in channels]) @ system.mixing.T
 
 
-def output_response(system: System, omega: Array) -> np.ndarray:
-    if system.output is None:
+def output_response(system: Series, omega: Array) -> np.ndarray:
+    if not system.output or not system.readout:
         return np.ones(len(omega))
-    return channel_response(system.output, omega) @ system.output_weights[:-1]
+    return channel_response(system.output, omega) @ system.readout.values[:-1]
+
+
+def transfer_function(system: System, omega: Array, source: int) -> np.ndarray:
+    """C (zI - A)⁻¹ B + D of a linearised system's first output, from one input and through its delays."""
+    assert isinstance(system, StateSpace)
+    n, z, readout = system.order, np.exp(1j * omega), system.readout.matrix[0]
+    entering = np.array([(c.source == source) * np.exp(-1j * omega * c.delay) for c in system.channels])
+    triangle, axes = schur(system.a, output="complex") if n else (system.a, system.a)
+    x = axes.conj().T @ system.b[:, :-1] @ entering
+    for row in reversed(range(n)):  # back substitution, at all frequencies at once
+        x[row] = (x[row] + triangle[row, row + 1 :] @ x[row + 1 :]) / (z - triangle[row, row])
+    return readout[:n] @ axes @ x + readout[n:-1] @ entering[[c.feedthrough for c in system.channels]]
 
 
 def lowest_frequency(point: OperatingPoint) -> float:
@@ -65,12 +79,8 @@ class FrequencyResponse(Result):
     def H1(self) -> np.ndarray:
         """The complex small-signal gain at each frequency; every model that comes to rest has one."""
         linear, column = self.point.linearised, self.point.column
-        system, omega = linear.system, self.frequencies * (linear.dt or 1.0)
-        forward, loop = (
-            variable_response(system, source, omega) @ system.coefficients * output_response(system, omega)
-            for source in (column, FEEDBACK)
-        )
-        return forward / (1 - loop) * linear.scaling.y_scale / linear.scaling.u_scale[column]
+        gains = transfer_function(linear.system, self.frequencies * (linear.dt or 1.0), column)
+        return gains * linear.scaling.y_scale[0] / linear.scaling.u_scale[column]
 
     @property
     def has_H2(self) -> bool:
@@ -85,10 +95,10 @@ class FrequencyResponse(Result):
             raise ValueError("H2 is limited to 4,000,000 pairs of frequencies. Ask for fewer.")
         variables, tensor = self._quadratic
         left, right = (
-            variable_response(model.system, self.point.column, w)[:, variables] for w in (one, two)
+            variable_response(self.point.system, self.point.column, w)[:, variables] for w in (one, two)
         )
-        after = output_response(model.system, np.add.outer(one, two).ravel()).reshape(len(one), len(two))
-        gain = model.scaling.y_scale / model.scaling.u_scale[self.point.column] ** 2
+        after = output_response(self.point.system, np.add.outer(one, two).ravel()).reshape(len(one), len(two))
+        gain = model.scaling.y_scale[0] / model.scaling.u_scale[self.point.column] ** 2
         return gain * after * (left @ tensor @ right.T)
 
     @cached_property

@@ -10,48 +10,41 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 
 from ..checks import Array, one_of, real_array, whole_number
-from ..estimation.estimate import Prior, StateSpread
+from ..estimation.finishing import Part
+from ..estimation.prior import Prior, StateSpread
 from ..model import Model
+from ..model.contents import Target
 from ..model.findings import Findings
-from ..systems.cascade import settle
+from ..model.stream import Stream
+from ..systems import steady
+from ..systems.ensemble import Vote
 from ..systems.monomials import Monomials, Term
-from ..systems.simulation import spline_weights
+from ..systems.polynomial import Polynomial
+from ..systems.series import Series
+from ..systems.steady import settled
+from ..systems.system import System
 from .result import NotApplicable, require_model
 
 Input = str | int | None
-_LONGEST_RUN, _LONGEST_LOOP = 2**16, 2**14  # samples allowed for settling, without and with feedback
+_LONGEST_RUN, _LONGEST_LOOP = 2**16, 2**12  # samples allowed for settling, without and with feedback
 
 
 def input_column(model: Model, input: Input) -> int:
     """By name or number; the default is the first input that the model uses."""
     if input is None:
-        return model.system.inputs[0].source
+        return model.used_columns[0]
     if isinstance(input, str):
         return model.input_names.index(one_of("input", input, model.input_names))
     return whole_number("input", input, 0, len(model.input_names) - 1)
 
 
-def settled(model: Model, levels: Array, start: Array) -> tuple[Array, float]:
+def at_levels(model: Model, levels: Array, start: Array) -> tuple[Array, float]:
     """The state and the output under constant inputs. The output is NaN if a loop does not come to rest."""
-    system, scaling = model.system, model.scaling
-    u = scaling.inputs(levels[None])
-    if not system.feedback:
-        bank = system.bank
-        state = bank.steady_state(u[0])
-        if system.output:
-            entering = system.run(u, state)[1][bank.present + len(bank.channels) - 1]
-            settle(bank.matrices, int(bank.wiring[-1, 1]), int(bank.wiring[-1, 2]), entering, state)
-        return state, float(scaling.unscaled_output(system.run(u, state)[0])[0])
-    state, samples, delay = start, 128, max(channel.delay for channel in system.channels)
-    while True:
-        y, state = system.run(u.repeat(delay + (samples := 2 * samples), axis=0), state)
-        moving = np.ptp(y[-samples // 2 :])
-        if moving < 1e-11 or samples >= _LONGEST_LOOP:
-            break
-    diverged = abs(y[-1]) > 1e9 or (y[-1] in system.output_limits and not system.saturates)
-    return state, float(scaling.unscaled_output(y)[-1]) if moving < 1e-4 and not diverged else math.nan
+    state, outputs = settled(model.ensemble, model.scaling.inputs(levels), start)
+    return state, float(model.scaling.unscaled_outputs(outputs)[0])
 
 
 def settling_samples(y: Array, before: float, share: float) -> int:
@@ -89,7 +82,7 @@ class OperatingPoint:
             central and abs(levels[column] - (middle := (low + high)[column] / 2)) > (high - low)[column] / 4
         ):
             levels[column] = middle
-        return cls(model, column, levels, *settled(model, levels, model.rest_state))
+        return cls(model, column, levels, *at_levels(model, levels, model.rest_state))
 
     @property
     def name(self) -> str:
@@ -101,7 +94,7 @@ class OperatingPoint:
 
     def described(self, moved: bool = True) -> str:
         """The resting inputs, such as "u = 0"; without `moved`, only the others."""
-        columns = sorted({c.source for c in self.model.system.inputs} - (set() if moved else {self.column}))
+        columns = sorted(set(self.model.used_columns) - (set() if moved else {self.column}))
         return ", ".join(f"{self.model.input_names[c]} = {self.levels[c]:.4g}" for c in columns)
 
     def require_rest(self) -> OperatingPoint:
@@ -113,19 +106,20 @@ class OperatingPoint:
 
     def inputs(self, deviation: Array) -> Array:
         """The scaled inputs when the moved one deviates from its level."""
+        return self.model.scaling.inputs(self._unscaled_inputs(deviation))
+
+    def _unscaled_inputs(self, deviation: Array) -> Array:
         u = np.tile(self.levels, (len(deviation), 1))
         u[:, self.column] += deviation
-        return self.model.scaling.inputs(u)
+        return u
 
     def response(self, deviation: Array) -> Array:
-        return self.model.scaling.unscaled_output(
-            self.model.system.run(self.inputs(deviation), self.state)[0]
-        )
+        return Stream(self.model, self.state).advance(self._unscaled_inputs(deviation))
 
     @cached_property
     def memory(self) -> int:
         """About how many samples the model takes to forget a step of the moved input."""
-        system, longest = self.model.system, 0
+        system, longest = self.model.ensemble, 0
         delay = max((c.delay for c in system.inputs if c.source == self.column), default=0)
         reach = self.model.input_range[:, self.column] - self.level
         for step in np.outer(reach, [0.5, 0.9]).ravel():
@@ -133,24 +127,34 @@ class OperatingPoint:
             while True:
                 y = self.response(np.full(delay + samples, step))[delay:]
                 needed = settling_samples(y, y[0], 0.003)
-                if needed < samples / 2 or samples >= (
-                    _LONGEST_LOOP // 4 if system.feedback else _LONGEST_RUN
-                ):
+                if needed < samples / 2 or samples >= (_LONGEST_LOOP if system.has_loop else _LONGEST_RUN):
                     break
                 samples *= 4
             longest = max(longest, needed)
         return delay + max(int(1.1 * longest), 8)
 
+    @property
+    def system(self) -> Series:
+        """The leader, for the analyses that need a polynomial on bases."""
+        if not isinstance(system := self.model.system, Series):
+            raise NotApplicable("A state-space model has no polynomial on bases.")
+        return system
+
+    @cached_property
+    def leader_state(self) -> Array:
+        return settled(
+            self.model.system, self.model.scaling.inputs(self.levels), self.model.leader.rest_state
+        ).state
+
     @cached_property
     def variables(self) -> Array:
         """z at rest."""
-        system = self.model.system
-        return system.variables(system.trace(self.inputs(np.zeros(1)), self.state)[1])[0]
+        return self.system.signals("z", self.system.trace(self.inputs(np.zeros(1)), self.leader_state))[0]
 
     def series(self, highest: int) -> dict[Term, float]:
         """The polynomial in the deviations of z from rest, from order 1 to the order `highest`."""
-        system, z = self.model.system, self.variables
-        lower, upper = system.program.state_limits
+        system, z = self.system, self.variables
+        lower, upper = system.polynomial.bounds
         inside, at = ((lower <= z) & (z <= upper)).tolist(), z.clip(lower, upper).tolist()
         series: dict[Term, float] = defaultdict(float)
         for term, coefficient in zip(system.monomials.terms, system.coefficients.tolist(), strict=False):
@@ -167,44 +171,54 @@ class OperatingPoint:
                     series[part] += coefficient * math.prod(value for _, value in choice)
         return series
 
-    def deviations(self, series: dict[Term, float]) -> Model:
+    def expansion(self, series: dict[Term, float]) -> Model:
         """The model with the static map `series`, from the inputs' deviations to the output's."""
-        model, system = self.model, self.model.system
-        zero, weights = np.zeros(system.bank.state_size), system.output_weights
-        bare = replace(
-            system,
-            monomials=Monomials(series, system.monomials.n_variables),
-            coefficients=np.array(list(series.values())),
-            output_weights=np.append(weights[:-1], 0.0) if system.output else weights,
-            state_limits=None,
-            output_limits=(-np.inf, np.inf),
-            saturates=False,
+        system = self.system
+        polynomial = Polynomial(
+            Monomials(series, system.monomials.n_variables), np.array(list(series.values()))
         )
-        return replace(
-            model,
-            system=bare,
-            scaling=replace(model.scaling, u_offset=0 * self.levels, y_offset=0.0),
-            rest_state=zero,
-            spread=StateSpread(zero, model.spread.factor),
-            prior=Prior(np.zeros(len(series)), noise=model.prior.noise),
-            input_range=model.input_range - self.levels,
-            findings=Findings(
-                model.findings.data,
-                model.findings.samples,
-                f"expanding a {model.structure} model about {self.described()}",
-                notes=("Its signals are deviations from that operating point.",),
-            ),
-        )
+        bare = replace(system, polynomial=polynomial, spline=None, limit=None)
+        if system.readout:
+            bare = bare.with_readout(np.append(system.readout.values[:-1], 0.0))
+        return self._of_deviations(bare, self.model.leader.spread.factor)
 
     @cached_property
     def linearised(self) -> Model:
-        system, slopes = self.require_rest().model.system, self.series(1)
-        if system.n_knots:
-            active = np.empty(8)
-            first = spline_weights(self.variables[0], *system.spline_range, system.n_knots, active)
-            slopes[(0,)] += float(system.coefficients[len(system.monomials) + first :][:4] @ active[4:])
-        saturated = system.run(self.inputs(np.zeros(1)), self.state)[0][0] in system.output_limits
-        return self.deviations({(v,): slopes[(v,)] * (not saturated) for v in range(len(self.variables))})
+        model, ensemble = self.require_rest().model, self.model.ensemble
+        system, kept = steady.linearised(ensemble.form, model.scaling.inputs(self.levels), self.state)
+        factors = block_diag(*(part.spread.factor for part in model.parts))
+        factor = ensemble.joined(np.split(factors, np.cumsum([len(p.rest_state) for p in model.parts])[:-1]))[
+            kept
+        ]
+        return self._of_deviations(system, _independent(factor))
+
+    def _of_deviations(self, system: System, factor: Array) -> Model:
+        model, zero, findings = self.model, np.zeros(system.form.state_size), self.model.findings
+        prior = Prior(
+            np.zeros(len(system.coefficients)),
+            noises=(model.leader.prior.noises[model.targets[0].votes[0].row],),
+        )
+        method = f"expanding a {model.structure} model about {self.described()}"
+        findings = Findings(
+            findings.data,
+            findings.samples,
+            method,
+            notes=("Its signals are deviations from that operating point.",),
+        )
+        return replace(
+            model,
+            input_range=model.input_range - self.levels,
+            scaling=replace(model.scaling, u_offset=0 * self.levels, y_offset=np.zeros(1)),
+            rest=0 * self.levels,
+            targets=(Target(model.output_name, (Vote(0, 0, 1.0),), findings),),
+            parts=(Part(system, zero, StateSpread(zero, factor), prior),),
+        )
+
+
+def _independent(factor: Array) -> Array:
+    """A factor of the same covariance, with orthogonal columns and none of zeros."""
+    directions, sizes, _ = np.linalg.svd(factor, full_matrices=False)
+    return (directions * sizes)[:, sizes > 1e-8 * sizes.max(initial=0.0)]
 
 
 def linearised(model: Model, about: ArrayLike | None = None) -> Model:

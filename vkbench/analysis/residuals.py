@@ -16,8 +16,10 @@ from scipy.stats import rankdata
 
 from ..checks import Array, whole_number
 from ..data import Data
+from ..estimation.autoregression import whitened
 from ..model import Model
-from .autoregression import whitened
+from ..model.matching import matching
+from ..systems.system import Structure
 from .operating_point import OperatingPoint
 from .result import NotApplicable, Parts, Result, probability, require_model
 
@@ -132,7 +134,7 @@ def residual_tests(
     The first `warmup` samples of each record set its initial state and are left out; the default is the
     model's memory. `false_alarm` is the chance that a right model fails any test.
     """
-    data, false_alarm = require_model(model)._matching(data), probability("false_alarm", false_alarm)
+    data, false_alarm = matching(require_model(model), data), probability("false_alarm", false_alarm)
     memory = max(OperatingPoint.of(model, name).memory for name in model.used_inputs)
     residuals = [
         _residual(model, u, y, min(memory, len(y) // 5) if warmup is None else whole_number("warmup", warmup))
@@ -141,7 +143,7 @@ def residual_tests(
     residual = np.concatenate(residuals)
     if (count := int(np.count_nonzero(~np.isnan(residual)))) < _FEWEST_SAMPLES:
         raise NotApplicable(f"Residual tests need {_FEWEST_SAMPLES} samples after the warmup, not {count}.")
-    if np.nanmax(np.abs(residual - np.nanmean(residual))) <= 1e-9 * model.scaling.y_scale:
+    if np.nanmax(np.abs(residual - np.nanmean(residual))) <= 1e-9 * model.scaling.y_scale[0]:
         raise NotApplicable("There is no residual to test: the model reproduces the data up to rounding.")
     default = min(
         max(min(memory, 50), 20) + max(c.delay for c in model.system.inputs), count // 4, _MOST_LAGS
@@ -168,7 +170,7 @@ def residual_tests(
             pairs += [("squared input", name, innovations, square), ("size", name, sizes, square)]
         pairs.append(("product", name, innovations, innovations * u))
     simulated = joined(y - residual for (_, y), residual in zip(data.records, residuals, strict=True))
-    if np.nanstd(simulated) > 1e-9 and not model.system.is_constant:
+    if np.nanstd(simulated) > 1e-9 and model.system.structure is not Structure.CONSTANT:
         pairs.append(("squared output", None, innovations, whitened(simulated**2, _INPUT_FLOOR)))
 
     # On new data even a right structure leaves the error of its estimated parameters in the residual. That
@@ -189,7 +191,7 @@ def residual_tests(
 
 
 def _residual(model: Model, u: Array, y: Array, warmup: int) -> Array:
-    residual = y - model._simulate(u, y[: min(warmup, _LONGEST_START)])
+    residual = y - model.stream(u, y[: min(warmup, _LONGEST_START)]).advance(u)
     residual[:warmup] = np.nan
     return residual
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..checks import Array, real_array, whole_number
 from ..model import Model
 from .frequency import lowest_frequency, require_frequencies
-from .operating_point import Input, OperatingPoint, settled, settling_samples
+from .operating_point import Input, OperatingPoint, at_levels, settling_samples
 from .result import NotApplicable, Parts, Result, duration, frequency_unit
 
 HARMONICS = 5
@@ -45,7 +45,7 @@ class StaticCurve(Result):
 
     @property
     def has_hysteresis(self) -> bool:
-        return bool((np.abs(self.output - self.falling) > 1e-2 * self.point.model.scaling.y_scale).any())
+        return bool((np.abs(self.output - self.falling) > 1e-2 * self.point.model.scaling.y_scale[0]).any())
 
     def parts(self) -> Parts:
         name, output = self.point.name, self.point.model.output_name
@@ -67,7 +67,7 @@ def static_curve(
 ) -> StaticCurve:
     """The steady output against one constant input, by default over its training range."""
     point = OperatingPoint.of(model, input, about)
-    looped = model.system.feedback is not None
+    looped = model.ensemble.has_loop
     if levels is None:
         low, high = model.input_range[:, point.column]
         levels = np.linspace(low, high, 41 if looped else 101)
@@ -76,7 +76,7 @@ def static_curve(
         outputs = []
         for value in values[::direction]:
             held = np.where(np.arange(len(point.levels)) == point.column, value, point.levels)
-            reached, output = settled(model, held, state)
+            reached, output = at_levels(model, held, state)
             state = point.state if np.isnan(output) else reached
             outputs.append(output)
         sweeps.append(np.array(outputs)[::direction])

@@ -39,6 +39,10 @@ class Result:
 def require_model(model: object) -> Model:
     if not isinstance(model, Model):
         raise ValueError(f"Expected a model from vk.fit or vk.identify, not {type(model).__name__}.")
+    if len(model.output_names) > 1:
+        raise ValueError(
+            f"The model has several outputs. Choose one, as with model.outputs[{model.output_names[0]!r}]."
+        )
     return model
 
 

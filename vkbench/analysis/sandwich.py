@@ -8,13 +8,13 @@ the prior. So the covariance is H⁻¹ (K' Σ K + prior) H⁻¹, with H = K'J + 
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from scipy.signal import lfilter
 from scipy.special import chdtri
 
 from ..checks import Array
+from ..cholesky import Cholesky
+from ..estimation.autoregression import autoregression
 from ..estimation.output_error import OutputError
-from .autoregression import autoregression
 from .result import NotApplicable
 
 _GAP = 100  # zero rows before each record, in which the noise that preceded it dies away
@@ -24,17 +24,18 @@ _FALSE_REJECTION = 0.005
 
 
 class Sandwich:
-    """For the parameters of `problem`, whose records stand for `repeats` times as many samples.
+    """For output `row` and the parameters of `problem`, whose records stand for `repeats` times as many samples.
 
     For a `robust` fit, gross outliers count as missing.
     """
 
-    def __init__(self, problem: OutputError, repeats: float, robust: bool) -> None:
+    def __init__(self, problem: OutputError, repeats: float, robust: bool, row: int) -> None:
         self.problem, self.repeats = problem, repeats
         first, prior = problem.first_sample, problem.estimate.prior
-        outputs = [run.y[first:] for run in problem.runs]
+        noise = prior.noises[row]
+        outputs = [record.y[first:, row] for record in problem.records]
         gaps = np.repeat(np.cumsum([0, *map(len, outputs[:-1])]), _GAP)
-        rows = np.insert(problem.jacobian(problem.estimate), gaps, 0.0, axis=0)
+        rows = np.insert(problem.jacobian(problem.start)[:, row], gaps, 0.0, axis=0)
         residual = np.insert(np.concatenate(outputs), gaps, np.nan) - rows[:, -1]
         if robust:
             residual[np.abs(residual) > _OUTLIER * np.nanmedian(np.abs(residual))] = np.nan
@@ -43,11 +44,11 @@ class Sandwich:
         if not np.abs(rows).max() < 1e50:
             raise NotApplicable("The model's loop is unstable on this data, so it has no uncertainty bands.")
         if prior.coloured:
-            whitener = np.array([1, prior.noise.a1, prior.noise.a2])
+            whitener = np.array([1, noise.a1, noise.a2])
             follows = (np.convolve(known, [1, 1, 1])[: len(known)] == 3)[:, None]
             innovations = lfilter(whitener, 1, jacobian, axis=0) * follows
             self.weighted = lfilter(whitener, 1, innovations[::-1], axis=0)[::-1]
-            self.weighted += prior.noise.innovation_share * jacobian * ~follows
+            self.weighted += noise.innovation_share * jacobian * ~follows
         self.information = self.weighted.T @ jacobian
         self.pull = problem.penalty @ (problem.start - problem.anchor)
         self.gradient = self.weighted.T @ np.nan_to_num(residual) - self.pull / repeats
@@ -88,28 +89,15 @@ class Sandwich:
 
     def _factor(self, copies: float, first: int = 0) -> Array:
         middle = copies * self.scatter + self.problem.estimate.prior.level * self.problem.penalty
-        scale, unit = _equilibrated(middle)
-        return self._solve(copies, np.linalg.cholesky(unit) / scale[:, None], first)
+        return self._solve(copies, Cholesky(middle, _JITTER).lower, first)
 
     def _solve(self, copies: float, right: Array, first: int = 0) -> Array:
         """H⁻¹ right, with the parameters before `first` held fixed."""
-        scale, unit = _equilibrated((copies * self.information + self.problem.penalty)[first:, first:])
+        hessian = (copies * self.information + self.problem.penalty)[first:, first:]
         solution = np.zeros_like(right)
-        solution[first:] = (scale * cho_solve(cho_factor(unit), (scale * right[first:].T).T).T).T
+        solution[first:] = Cholesky(hessian, _JITTER).solve(right[first:])
         return solution
 
 
 def _exceeds_noise(step: Array, factor: Array) -> bool:
-    scale, unit = _equilibrated(factor @ factor.T)
-    return bool(
-        scale * step @ cho_solve(cho_factor(unit), scale * step) > chdtri(len(step), _FALSE_REJECTION)
-    )
-
-
-def _equilibrated(matrix: Array) -> tuple[Array, Array]:
-    """The scales that give `matrix` a unit diagonal, and the result, nudged to be positive definite."""
-    diagonal = np.diag(matrix)
-    scale = 1 / np.sqrt(np.maximum(diagonal, 1e-30 * diagonal.max() + 1e-250))
-    unit = matrix * scale * scale[:, None]
-    np.fill_diagonal(unit, 1 + _JITTER)
-    return scale, unit
+    return bool(step @ Cholesky(factor @ factor.T, _JITTER).solve(step) > chdtri(len(step), _FALSE_REJECTION))

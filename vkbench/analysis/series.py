@@ -18,9 +18,10 @@ from numpy.typing import ArrayLike
 from ..checks import Array, whole_number
 from ..data import Data
 from ..model import Model
+from ..model.matching import matching
 from ..systems.channels import Channel
 from ..systems.monomials import Term
-from ..systems.system import System
+from ..systems.series import Series
 from .operating_point import Input, OperatingPoint, input_column
 from .result import NotApplicable, Parts, Result, duration, require_model
 
@@ -29,6 +30,12 @@ MOST_LAGS, _MOST_MAP_LAGS = 100_000, 5000
 
 def why_no_kernels(model: Model) -> str | None:
     system = require_model(model).system
+    if not isinstance(system, Series):
+        return (
+            None
+            if system.is_linear
+            else "This model has no finite Volterra kernels: it feeds saturating units back."
+        )
     causes = {
         "its output is fed back through the nonlinearity": system.feedback and not system.is_linear,
         "its nonlinearity is a spline, not one polynomial": system.n_knots,
@@ -53,10 +60,10 @@ def channel_impulses(channel: Channel, samples: int) -> Array:
     return np.column_stack([impulse] * channel.feedthrough + [filtered])
 
 
-def output_impulse(system: System, samples: int) -> Array:
-    if system.output is None:
+def output_impulse(system: Series, samples: int) -> Array:
+    if not system.output or not system.readout:
         return np.ones(1)
-    return channel_impulses(system.output, samples) @ system.output_weights[:-1]
+    return channel_impulses(system.output, samples) @ system.readout.values[:-1]
 
 
 def symmetric_tensor(series: dict[Term, float], order: int) -> tuple[list[int], Array]:
@@ -88,7 +95,7 @@ class Kernels(Result):
         linear = self.point.linearised
         impulse = np.zeros((self.lags, len(linear.input_names)))
         impulse[0, self.point.column] = 1 / linear.scaling.u_scale[self.point.column]
-        return linear.scaling.y_scale * linear.system.run(impulse, linear.rest_state)[0]
+        return linear.scaling.y_scale[0] * linear.ensemble.run(impulse, linear.rest_state)[0][:, 0]
 
     @cached_property
     def h2(self) -> Array:
@@ -136,7 +143,7 @@ class Kernels(Result):
 
     @cached_property
     def _output_impulse(self) -> Array:
-        return self.point.model.scaling.y_scale * output_impulse(self.point.model.system, self.lags)
+        return self.point.model.scaling.y_scale[0] * output_impulse(self.point.system, self.lags)
 
     @property
     def _shifts(self) -> list[tuple[int, float]]:
@@ -145,7 +152,7 @@ class Kernels(Result):
 
     def _impulses(self, column: int) -> Array:
         """G, with a last row of zeros that stands for negative lags."""
-        model, system = self.point.model, self.point.model.system
+        model, system = self.point.model, self.point.system
         channels = system.channels[: len(system.channels) - bool(system.output)]
         x = np.hstack([channel_impulses(c, self.lags) * (c.source == column) for c in channels])
         return np.vstack([x, 0 * x[0]]) @ system.mixing.T / model.scaling.u_scale[column]
@@ -159,7 +166,7 @@ class Kernels(Result):
             f"over {duration(self.lags, dt)}.",
             f"The series ends at order {degree}." if degree > 1 else "The model is linear: h1 is all of it.",
         ]
-        if point.model.system.state_limits is not None:
+        if degree > 1 and point.system.polynomial.limits is not None:
             lines.append("It holds over the training range; beyond that the model limits its products.")
         return f"Volterra kernels from {point.name} to {point.model.output_name}", lines, []
 
@@ -204,9 +211,9 @@ class OrderShares(Result):
 def order_shares(model: Model, data: Data, *, about: ArrayLike | None = None) -> OrderShares:
     """Split the model's response to the input of `data` by kernel order. Each record starts at `about`."""
     require_kernels(model)
-    point, records = OperatingPoint.of(model, None, about).require_rest(), model._matching(data).records
+    point, records = OperatingPoint.of(model, None, about).require_rest(), matching(model, data).records
     series, outputs = point.series(model.degree), []
     for order in range(1, model.degree + 1):
-        part = point.deviations({term: value for term, value in series.items() if len(term) == order})
-        outputs.append(np.concatenate([part._simulate(u - point.levels, None) for u, _ in records]))
+        part = point.expansion({term: value for term, value in series.items() if len(term) == order})
+        outputs.append(np.concatenate([part.stream().advance(u - point.levels) for u, _ in records]))
     return OrderShares(point, data.label, np.array(outputs))

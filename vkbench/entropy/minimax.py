@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ..checks import Array
-from ..estimation.error_entropy import huber_weights, kernel_width, reweighted
+from ..estimation.error_entropy import huber_then_entropy
 from ..marquardt import Point, Settings, minimise
 
 Function = Callable[[Array], Array]  # from parameters, scaled to be of order 1, to predictions
@@ -26,24 +26,10 @@ def minimum_variance(function: Function, start: Array, y: Array) -> Array:
 
 
 def minimum_entropy(function: Function, start: Array, y: Array) -> Array:
-    """Huber's fit, then three passes of minimum error entropy, each at a kernel width set by the last."""
-    x, errors = start, y - function(start)
-    for huber in (True, False, False, False):
-        width = kernel_width(errors)
-        if width == 0 and not huber:
-            break
-        for _ in range(100):
-            weights, local_means = (
-                (huber_weights(errors), np.zeros(len(y))) if huber else reweighted(errors, width)
-            )
-            if kernel_width(errors) == 0 and x is start:  # most errors are equal, so none stands out yet
-                weights = np.ones(len(y))
-            weights[weights < 1e-6] = 0.0  # the cost of so wild an error would hide the rest in rounding
-            x = _weighted_fit(function, x, y - local_means, weights, _BRIEF)
-            before, errors = errors, y - function(x)
-            if np.std(errors - before) <= (1e-3 * kernel_width(errors) if huber else 1e-6 * width):
-                break
-    return x
+    def refit(x: Array, weights: Array, shifts: Array) -> Array:
+        return _weighted_fit(function, x, y - shifts, weights, _BRIEF)
+
+    return huber_then_entropy(start, lambda x: y - function(x), refit, steps=100, tolerance=1e-6)
 
 
 def confounded(function: Function, x: Array) -> tuple[int, list[list[int]]]:

@@ -5,6 +5,9 @@ vanishes where J'Le = 0, with L = diag(row sums of W) - W. W is never formed: va
 grid, smoothed and read back, which takes O(n).
 """
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,6 +19,42 @@ GRID_REACH = 1024  # nodes on each side of the median error
 KERNEL_REACH = 48  # nodes on each side of the kernel's centre
 
 _KERNEL = np.exp(-0.5 * (np.arange(-KERNEL_REACH, KERNEL_REACH + 1) / NODES_PER_WIDTH) ** 2)
+
+_PASSES = 3  # of minimum entropy, each at a kernel width set by the last
+_NEGLIGIBLE_WEIGHT = 1e-6  # the cost of so wild an error would hide the rest in rounding
+
+Fit = TypeVar("Fit")
+
+
+def huber_then_entropy(
+    fit: Fit,
+    errors_of: Callable[[Fit], Array],
+    refit: Callable[[Fit, Array, Array], Fit],
+    steps: int,
+    tolerance: float,
+) -> Fit:
+    """Huber's fit, and from it that of minimum error entropy, by reweighted least squares.
+
+    `refit(fit, weights, shifts)` fits to the measurements less the shifts. A pass takes up to `steps` of those, and
+    ends when the errors change by less than `tolerance` of the kernel's width.
+    """
+    errors, is_first = errors_of(fit), True
+    for huber in (True, *[False] * _PASSES):
+        if (width := kernel_width(errors)) == 0 and not huber:
+            break
+        for _ in range(steps):
+            weights, shifts = (
+                (huber_weights(errors), np.zeros(len(errors))) if huber else reweighted(errors, width)
+            )
+            if is_first and width == 0:  # most errors are equal, so none stands out yet
+                weights = np.ones(len(errors))
+            fit, is_first = refit(fit, weights * (weights >= _NEGLIGIBLE_WEIGHT), shifts), False
+            before, errors = errors, errors_of(fit)
+            if np.std(errors - before) <= (
+                max(tolerance, 1e-3) * kernel_width(errors) if huber else tolerance * width
+            ):
+                break
+    return fit
 
 
 def robust_scale(errors: Array) -> float:

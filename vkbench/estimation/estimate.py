@@ -1,107 +1,67 @@
-"""A system fitted to an experiment: its initial states, its prior and its noise."""
+"""A system fitted to an experiment, with its initial states and its prior."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from ..checks import Array
-from ..systems.monomials import Monomials
+from ..systems.series import Series
+from ..systems.simulation import Simulation
 from ..systems.system import System
-from .experiment import Experiment, Run
-from .noise import Noise
+from .experiment import Experiment
+from .noise import Noise, mean_square
+from .prior import Prior
+
+Kind = TypeVar("Kind", bound=System, covariant=True)
+_SLIGHT_PENALTY = 1e-6  # before a prior is tuned
+_GUESSED_FROM = 50  # samples
 
 
 @dataclass(frozen=True, eq=False)
-class Prior:
-    """What is added to the sum of squared residuals.
+class Estimate(Generic[Kind]):
+    """`states` has each record's state at the first sample whose delayed inputs are all known: `system.delay`."""
 
-    `penalties` multiply the squares of the polynomial's coefficients, and `roughness` the squared second
-    differences of the spline's. With `coloured`, the residuals are first whitened by `noise`.
-    """
-
-    penalties: Array
-    roughness: float = 1e-3
-    noise: Noise = field(default_factory=Noise)
-    coloured: bool = False
-
-    @property
-    def level(self) -> float:
-        """The noise variance against which prior knowledge is weighed."""
-        noise = self.noise
-        return noise.variance * (noise.innovation_share if self.coloured else min(noise.memory, 60.0))
-
-    def adapted(self, old: Monomials, new: Monomials) -> Prior:
-        """For other monomials: a term keeps its penalty, and a new one gets the typical strength of its degree."""
-        if new is old:
-            return self
-        strengths = [0.0]
-        for degree in range(1, new.degree + 1):
-            own = (self.penalties * old.multiplicities)[old.degrees == degree]
-            fresh = max(min(strengths[-1], 10 * self.level), 1e-3 * self.level)
-            strengths.append(float(np.median(own)) if len(own) else fresh)
-        penalties = np.array(strengths)[new.degrees] / new.multiplicities
-        known = (
-            dict(zip(old.terms, self.penalties, strict=True)) if old.n_variables == new.n_variables else {}
-        )
-        return replace(
-            self, penalties=np.array([known.get(*pair) for pair in zip(new.terms, penalties, strict=True)])
-        )
-
-    def matrix(self, n_knots: int) -> Array:
-        terms = len(self.penalties)
-        matrix = np.diag(np.append(self.penalties, np.zeros(n_knots)))
-        matrix[terms:, terms:] = self.roughness * roughness_matrix(n_knots)
-        return matrix
-
-
-def roughness_matrix(n_knots: int) -> Array:
-    differences = np.diff(np.eye(n_knots), 2, axis=0)
-    return differences.T @ differences
-
-
-@dataclass(frozen=True, eq=False)
-class StateSpread:
-    """States seen in training, as a Gaussian: mean + factor @ (standard normal numbers)."""
-
-    mean: Array
-    factor: Array
-
-    @classmethod
-    def of(cls, states: Array, starts: Array) -> StateSpread:
-        """From a sample of states, a row each, widened to take in the states in `starts`."""
-        mean = states.mean(axis=0)
-        seen, wanted = states - mean, starts - mean
-        variances, directions = np.linalg.eigh(
-            seen.T @ seen / len(seen) + 0.1 * wanted.T @ wanted / len(wanted)
-        )
-        kept = np.flatnonzero(variances > 1e-12 * variances.max(initial=0.0))[-64:]
-        return cls(mean, directions[:, kept] * np.sqrt(variances[kept]))
-
-    def coordinates(self, state: Array) -> Array:
-        return (state - self.mean) @ self.factor / (self.factor**2).sum(axis=0)
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """`states` has each record's state at sample `first_sample`, the first whose delayed inputs are all known."""
-
-    system: System
+    system: Kind
     experiment: Experiment
     states: tuple[Array, ...]
     prior: Prior
 
     @classmethod
-    def at_rest(cls, system: System, experiment: Experiment, prior: Prior | None = None) -> Estimate:
-        prior = prior or Prior(1e-6 * np.minimum(system.monomials.degrees, 1))
+    def at_rest(cls, system: Any, experiment: Experiment, prior: Prior | None = None) -> Estimate:
+        if prior is None:
+            shrunk = (
+                system.monomials.degrees > 0
+                if isinstance(system, Series)
+                else np.ones(len(system.coefficients))
+            )
+            prior = Prior(np.where(shrunk, _SLIGHT_PENALTY, 0.0), noises=(Noise(),) * experiment.n_outputs)
         return cls(
-            system, experiment, (system.bank.steady_state(experiment.rest),) * len(experiment.runs), prior
+            system, experiment, (system.steady_state(experiment.rest),) * len(experiment.records), prior
         )
 
-    @property
-    def first_sample(self) -> int:
-        return max(channel.delay for channel in self.system.channels)
+    @classmethod
+    def guessed(cls, system: Any, experiment: Experiment, prior: Prior | None = None) -> Estimate:
+        """Each record starts at rest or in the steady state of its first samples, whichever fits better."""
+        estimate, first, states = cls.at_rest(system, experiment, prior), system.delay, []
+        for record, rest in zip(experiment.records, estimate.states, strict=True):
+            u, y = record.u[: first + _GUESSED_FROM], record.y[first : first + _GUESSED_FROM]
+            levels = np.array([next((v for v in column if v == v), 0.0) for column in y.T.tolist()])
+            options = [rest, system.steady_state(u[0], levels)]
+            options += [system.steady_state(experiment.rest, levels)] if system.has_loop else []
+            runs = (
+                Simulation(system.form, state).outputs(u, min(first, len(u)), len(u)) for state in options
+            )
+            states.append(options[int(np.argmin([np.nansum(np.abs(run - y)) for run in runs]))])
+        return replace(estimate, states=tuple(states))
+
+    def on(self, experiment: Experiment) -> Estimate[Kind]:
+        """The same system on other records, with a first guess at their initial states."""
+        return (
+            self if experiment is self.experiment else Estimate.guessed(self.system, experiment, self.prior)
+        )
 
     def slow_poles(self, factor: float = 1.0) -> int:
         """How many poles are nearer to 1 than `factor` times the experiment's drift rate."""
@@ -110,64 +70,57 @@ class Estimate:
     @property
     def simulated(self) -> np.ndarray:
         """Which samples a trace has rows for."""
-        return np.concatenate([np.arange(len(run.y)) >= self.first_sample for run in self.experiment.runs])
+        return self.experiment.ages >= self.system.delay
 
-    def traces(self) -> tuple[Array, Array]:
-        """The residual (model minus measurement; NaN where it does not count) and the trace of every sample."""
-        residuals, traces = [], []
-        for run, state in zip(self.experiment.runs, self.states, strict=True):
-            y, trace = self.system.trace(run.u, state, min(self.first_sample, len(run.y)))
-            residuals.append(_residual(run, y))
-            traces.append(trace)
-        return np.concatenate(residuals), np.concatenate(traces)
+    def trace(self) -> Array:
+        """All the signals, a row for each simulated sample."""
+        pairs = zip(self.experiment.records, self.states, strict=True)
+        traces = [self.system.trace(r.u, state, min(self.system.delay, len(r.u))) for r, state in pairs]
+        return traces[0] if len(traces) == 1 else np.concatenate(traces)
 
-    def residuals(self, experiment: Experiment | None = None) -> Array:
-        """As in `traces`; `experiment` may weight the same samples in another way."""
-        residuals = []
-        for run, state in zip((experiment or self.experiment).runs, self.states, strict=True):
-            y, _ = self.system.run(run.u, state, min(self.first_sample, len(run.y)))
-            residuals.append(_residual(run, y))
-        return np.concatenate(residuals)
+    def signals(self, name: str) -> Array:
+        return self.system.signals(name, self.trace())
 
-    def changed(self, system: System) -> Estimate:
+    def residuals(self, experiment: Experiment | None = None, trace: Array | None = None) -> Array:
+        """Model minus measurement, (samples, outputs); NaN where it does not count.
+
+        `experiment` may weight the same samples in another way. A `trace` saves the run.
+        """
+        experiment, form, row = experiment or self.experiment, self.system.form, 0
+        residuals = np.full((experiment.length, experiment.n_outputs), np.nan)
+        for (u, y, weight), state, own in zip(
+            experiment.records, self.states, experiment.split(residuals), strict=True
+        ):
+            first = min(self.system.delay, len(y))
+            if trace is None:
+                simulated = Simulation(form, state).outputs(u, first, len(y))
+            else:
+                simulated, row = (
+                    np.nan_to_num(trace[row : row + len(y) - first, form.outputs]),
+                    row + len(y) - first,
+                )
+            np.subtract(simulated, y[first:], out=own[first:], where=weight[first:] > 0)
+        return residuals
+
+    def error(self) -> float:
+        """The mean squared residual."""
+        return mean_square(self.residuals())
+
+    def changed(self: Estimate[Series], system: Series) -> Estimate[Series]:
         """With a system of another shape, keeping the prior and the states of the sections that it shares."""
-        old, new = self.system.bank, system.bank
-        spans = {source: (first, last) for source, first, last, _, _ in old.wiring.tolist()}
-        states = [new.steady_state(self.experiment.rest) for _ in self.states]
-        for source, first, last, _, _ in new.wiring.tolist():
-            begin, end = spans.get(source, (0, 0))
-            shared = 2 * min(last - first, end - begin)
+        old, rest = _spans(self.system), system.steady_state(self.experiment.rest)
+        states = [rest.copy() for _ in self.states]
+        for channel, new in _spans(system).items():
+            shared = old.get(channel, range(0))[: len(new)]
             for state, before in zip(states, self.states, strict=True):
-                state[2 * first : 2 * first + shared] = before[2 * begin : 2 * begin + shared]
+                state[new.start :][: len(shared)] = before[shared.start : shared.stop]
         prior = self.prior.adapted(self.system.monomials, system.monomials)
         return Estimate(system, self.experiment, tuple(states), prior)
 
-    def on(self, experiment: Experiment) -> Estimate:
-        """The same system on other records, with a first guess at their initial states."""
-        return (
-            self if experiment is self.experiment else Estimate.guessed(self.system, experiment, self.prior)
-        )
 
-    @classmethod
-    def guessed(cls, system: System, experiment: Experiment, prior: Prior | None = None) -> Estimate:
-        """Each record starts at rest or in the steady state of its first samples, whichever fits better."""
-        estimate = cls.at_rest(system, experiment, prior)
-        first, states = estimate.first_sample, []
-        for run, rest in zip(experiment.runs, estimate.states, strict=True):
-            u, y = run.u[: first + 50], run.y[first : first + 50]
-            level = next((value for value in y if not np.isnan(value)), 0.0)
-            options = [
-                rest,
-                system.bank.steady_state(u[0], level),
-                system.bank.steady_state(experiment.rest, level),
-            ]
-            errors = [np.nansum(np.abs(system.run(u, state, min(first, len(u)))[0] - y)) for state in options]
-            states.append(options[int(np.argmin(errors))])
-        return replace(estimate, states=tuple(states))
-
-
-def _residual(run: Run, y: Array) -> Array:
-    """`y` simulates the last samples of the record; the result is NaN before them and where the weight is 0."""
-    residual, first = np.full(len(run.y), np.nan), len(run.y) - len(y)
-    residual[first:] = np.where(run.weight[first:] > 0, y - run.y[first:], np.nan)
-    return residual
+def _spans(system: Series) -> dict[tuple[int, int], range]:
+    """Each channel's part of the state, by its source and its place among the channels of that source."""
+    spans: dict[tuple[int, int], range] = {}
+    for source, first, last, _ in system.bank.wiring.tolist():
+        spans[source, sum(other == source for other, _ in spans)] = range(2 * first, 2 * last)
+    return spans

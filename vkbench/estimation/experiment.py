@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,103 +11,138 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..data import Data, one_output
+from ..data import Data, as_columns, require_data
+from .excerpts import excerpt
 from .noise import Noise
 
 FOLDS = 4
 LEAD_IN = -1  # the fold of a record's first samples, which depend on its unknown initial state
 LONGEST_LEAD_IN = 1000
+_LARGEST_SCALED = 1e100  # leaves room for any gain, so that a finite input gives a finite output
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """scaled = (signal - offset) / scale."""
+    """scaled = (signal - offset) / scale, with an entry for each signal."""
 
     u_offset: Array
     u_scale: Array
-    y_offset: float
-    y_scale: float
+    y_offset: Array
+    y_scale: Array
 
     def inputs(self, u: Array) -> Array:
-        # The bound leaves room for any gain, so that a finite input gives a finite output.
+        return _scaled(u, self.u_offset, self.u_scale)
+
+    def outputs(self, y: Array) -> Array:
+        return _scaled(y, self.y_offset, self.y_scale)
+
+    def unscaled_outputs(self, y: Array) -> Array:
         with np.errstate(over="ignore"):
-            scaled = (u - self.u_offset) / self.u_scale
-        return np.clip(scaled, -1e100, 1e100, out=scaled)
+            unscaled = y * self.y_scale
+            unscaled += self.y_offset
+        return unscaled.clip(-np.finfo(float).max, np.finfo(float).max, out=unscaled)
 
-    def output(self, y: Array) -> Array:
-        return (y - self.y_offset) / self.y_scale
-
-    def unscaled_output(self, y: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return np.nan_to_num(y * self.y_scale + self.y_offset, copy=False)
+    def of_outputs(self, columns: list[int]) -> Scaling:
+        return replace(self, y_offset=self.y_offset[columns], y_scale=self.y_scale[columns])
 
 
-class Run(NamedTuple):
-    """One record. `weight` multiplies each residual; it is 0 where y is missing or held out."""
+class WeightedRecord(NamedTuple):
+    """`y` and `weight` are (samples, outputs). The weight multiplies a residual: 0 where y is missing or held out."""
 
     u: Array
     y: Array
     weight: Array
+
+    @classmethod
+    def of(cls, u: Array, y: Array) -> WeightedRecord:
+        return cls(u, y, (~np.isnan(y)).astype(float))
+
+    def part(self, samples: slice) -> WeightedRecord:
+        return WeightedRecord(self.u[samples], self.y[samples], self.weight[samples])
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
     """Scaled records, and the level `rest` at which the inputs are taken to lie before a record."""
 
-    runs: tuple[Run, ...]
+    records: tuple[WeightedRecord, ...]
     scaling: Scaling
     rest: Array
     input_range: Array  # (2, inputs), in the user's units
-    output_range: tuple[float, float] = (0.0, 0.0)  # scaled
+    output_range: Array  # (2, outputs), scaled
     shortest_lead_in: int = 0
 
     @classmethod
     def of(cls, data: Data, *, plain: bool = False, centre: bool = True) -> Experiment:
         """Scale `data`. A plain experiment is only multiplied by powers of two, and rests at zero."""
-        input_range = _require_excitation(data)
-        u, y = data.u.reshape(len(data), -1), data.y
-        peaks = np.abs(input_range).max(axis=0)
+        u, y = as_columns(require_data(data).u), as_columns(data.y)
+        input_range, output_range = _ranges(u), _ranges(y)
+        _require_signals(data, input_range, output_range)
         if plain:
             rest = np.zeros(data.n_inputs)
-            scaling = Scaling(
-                rest, 2.0 ** np.frexp(peaks)[1], 0.0, 2.0 ** math.frexp(np.nanmax(np.abs(y)))[1]
+            u_scale, y_scale = (
+                2.0 ** np.frexp(np.abs(ends).max(axis=0))[1] for ends in (input_range, output_range)
             )
+            scaling = Scaling(rest, u_scale, np.zeros(data.n_outputs), y_scale)
         else:
-            means, spreads = np.array([_mean_and_spread(column) for column in u.T]).T
-            reach = 0.25 * (input_range[1] - input_range[0])
-            rest = np.where((input_range[0] - reach <= 0) & (input_range[1] + reach >= 0), 0.0, means)
-            scaling = Scaling(means if centre else rest, spreads, *_mean_and_spread(y[~np.isnan(y)]))
-        low, high = scaling.output(np.array([np.nanmin(y), np.nanmax(y)])).tolist()
-        return cls(scaled_runs(data, scaling), scaling, scaling.inputs(rest), input_range, (low, high))
+            means, spreads = _means_and_spreads(u)
+            rest = rest_levels(input_range, means)
+            scaling = Scaling(means if centre else rest, spreads, *_means_and_spreads(y))
+        return cls(
+            scaled_records(data, scaling),
+            scaling,
+            scaling.inputs(rest),
+            input_range,
+            scaling.outputs(output_range),
+        )
+
+    @classmethod
+    def bare(cls, records: Sequence[WeightedRecord], rest: Array) -> Experiment:
+        """Of records that are scaled already."""
+        u, y = (np.concatenate([record[k] for record in records]) for k in range(2))
+        scaling = Scaling(0 * rest, np.ones(len(rest)), np.zeros(y.shape[1]), np.ones(y.shape[1]))
+        return cls(tuple(records), scaling, rest, _ranges(u), _ranges(y))
 
     @cached_property
     def samples(self) -> int:
-        """How many outputs count."""
-        return sum(int(np.count_nonzero(run.weight)) for run in self.runs)
+        """How many output values count."""
+        return sum(int(np.count_nonzero(record.weight)) for record in self.records)
 
     @cached_property
     def scored_samples(self) -> int:
-        """How many outputs count after the lead-ins."""
-        blocks = ((run, block) for run in self.runs for block in self.blocks(run))
-        return sum(int(np.count_nonzero(run.weight[a:b])) for run, (a, b, fold) in blocks if fold != LEAD_IN)
+        """How many output values count after the lead-ins."""
+        return sum(
+            int(np.count_nonzero(record.weight[start:stop]))
+            for record, blocks in zip(self.records, self.blocks, strict=True)
+            for start, stop, fold in blocks
+            if fold != LEAD_IN
+        )
 
-    @property
+    @cached_property
     def length(self) -> int:
-        return sum(len(run.y) for run in self.runs)
+        return sum(len(record.y) for record in self.records)
 
-    @property
+    @cached_property
     def drift_rate(self) -> float:
         """A mode whose pole is nearer to 1 than this does not settle within the longest record."""
-        return 3 / max(len(run.y) for run in self.runs)
+        return 3 / max(len(record.y) for record in self.records)
 
     @property
     def n_inputs(self) -> int:
         return len(self.rest)
 
-    def blocks(self, run: Run) -> list[tuple[int, int, int]]:
-        """(start, stop, fold) along a record. Folds have equally many outputs; like records hold out the same times."""
-        length, missing = len(run.y), np.isnan(run.y)
-        known = np.flatnonzero(~missing) if missing.any() else range(length)
+    @property
+    def n_outputs(self) -> int:
+        return len(self.scaling.y_scale)
+
+    @cached_property
+    def blocks(self) -> list[list[tuple[int, int, int]]]:
+        """(start, stop, fold) along each record. Folds have equally many outputs."""
+        return [self._blocks(record) for record in self.records]
+
+    def _blocks(self, record: WeightedRecord) -> list[tuple[int, int, int]]:
+        length, missing = len(record.y), np.isnan(record.y)
+        known = np.flatnonzero(~missing.all(axis=1)) if missing.any() else range(length)
         count = len(known)
         lead = max(min(count // 10, LONGEST_LEAD_IN), bisect_left(known, self.shortest_lead_in))
         cuts = [lead + (count - lead) * k // FOLDS for k in range(FOLDS + 1)]
@@ -120,85 +154,109 @@ class Experiment:
     @cached_property
     def folds(self) -> np.ndarray:
         """The fold of every sample, records end to end."""
-        blocks = [block for run in self.runs for block in self.blocks(run)]
+        blocks = [block for own in self.blocks for block in own]
         return np.repeat([fold for _, _, fold in blocks], [stop - start for start, stop, _ in blocks])
 
     @cached_property
+    def ages(self) -> np.ndarray:
+        """Each sample's number within its record."""
+        return np.concatenate([np.arange(len(record.y)) for record in self.records])
+
+    @cached_property
     def y(self) -> Array:
-        return self.runs[0].y if len(self.runs) == 1 else np.concatenate([run.y for run in self.runs])
+        """(samples, outputs), records end to end."""
+        return self.records[0].y if len(self.records) == 1 else np.concatenate([r.y for r in self.records])
 
     @cached_property
     def correlation(self) -> float:
-        """Between neighbouring samples of the output."""
-        return Noise.of(self.y).correlation
+        """Between neighbouring samples of the first output."""
+        return Noise.of(self.y[:, 0]).correlation
 
     @cached_property
     def u(self) -> Array:
         """(inputs, samples), records end to end."""
-        return np.ascontiguousarray(np.concatenate([run.u for run in self.runs]).T)
+        return np.ascontiguousarray(np.concatenate([record.u for record in self.records]).T)
 
-    def split(self, values: Array) -> list[Array]:
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
         """Values for all samples, cut into records."""
-        return np.split(values, np.cumsum([len(run.y) for run in self.runs])[:-1])
+        if len(self.records) == 1:
+            return [values]
+        return np.split(values, np.cumsum([len(record.y) for record in self.records])[:-1])
 
-    def weighted(self, factors: Array) -> Experiment:
-        parts = zip(self.runs, self.split(factors), strict=True)
-        return replace(self, runs=tuple(run._replace(weight=run.weight * part) for run, part in parts))
+    def weighted(self, factors: np.ndarray) -> Experiment:
+        """With a factor on the weights of each sample, or of each sample and output."""
+        parts = zip(self.records, self.split(as_columns(factors)), strict=True)
+        return replace(self, records=tuple(r._replace(weight=r.weight * part) for r, part in parts))
 
     def with_output(self, y: Array) -> Experiment:
-        parts = zip(self.runs, self.split(y), strict=True)
-        return replace(self, runs=tuple(_run(run.u, part) for run, part in parts))
+        parts = zip(self.records, self.split(as_columns(y)), strict=True)
+        return replace(self, records=tuple(WeightedRecord.of(record.u, part) for record, part in parts))
+
+    def of_outputs(self, columns: list[int]) -> Experiment:
+        records = (WeightedRecord(u, y.take(columns, 1), w.take(columns, 1)) for u, y, w in self.records)
+        return replace(
+            self,
+            records=tuple(record for record in records if record.weight.any()),
+            scaling=self.scaling.of_outputs(columns),
+            output_range=self.output_range[:, columns],
+        )
 
     def part(self, samples: int, records: int = 12) -> Experiment:
-        """About `samples` samples in at most `records` stretches, from the longest records or across one."""
-        if self.length <= samples and len(self.runs) <= records:
+        """An excerpt of about `samples` samples in at most `records` stretches; itself if it is no longer."""
+        places = excerpt(self.records, samples, records, self.shortest_lead_in)
+        if sum(part.stop - part.start for _, part in places) == self.length:
             return self
-        runs = sorted(self.runs, key=lambda run: -len(run.y))
-        needed = int(np.searchsorted(np.cumsum([len(run.y) for run in runs]), samples)) + 1
-        runs = runs[: min(max(needed, 4), records)]
-        share = samples / sum(len(run.y) for run in runs)
-        pieces = 1 if share > 0.6 else max(3 // len(runs), 1)
-        return replace(self, runs=tuple(piece for run in runs for piece in _stretches(run, share, pieces)))
+        return replace(self, records=tuple(self.records[k].part(part) for k, part in places))
 
 
-def scaled_runs(data: Data, scaling: Scaling) -> tuple[Run, ...]:
-    return tuple(_run(scaling.inputs(u), scaling.output(y)) for u, y in data.records if not np.isnan(y).all())
+def rest_levels(input_range: Array, means: Array) -> Array:
+    """Zero for an input whose range holds zero or comes near it, and otherwise its mean."""
+    reach = 0.25 * (input_range[1] - input_range[0])
+    return np.where((input_range[0] - reach <= 0) & (input_range[1] + reach >= 0), 0.0, means)
 
 
-def _run(u: Array, y: Array) -> Run:
-    return Run(u, y, (~np.isnan(y)).astype(float))
+def scaled_records(data: Data, scaling: Scaling) -> tuple[WeightedRecord, ...]:
+    return tuple(
+        WeightedRecord.of(scaling.inputs(u), scaling.outputs(as_columns(y)))
+        for u, y in data.records
+        if not np.isnan(y).all()
+    )
 
 
-def _stretches(run: Run, share: float, pieces: int) -> Sequence[Run]:
-    """The most varied stretch of each of `pieces` equal parts, so that idle times are passed over."""
-    if share >= 1:
-        return [run]
-    length, region = max(int(share * len(run.y) / pieces), 1), len(run.y) // pieces
-    chosen = []
-    for first in range(0, pieces * region, region):
-        starts = np.linspace(first, first + region - length, 6).astype(int)
-        start = max(
-            starts, key=lambda s: run.u[s : s + length].std(axis=0).sum() * run.weight[s : s + length].sum()
-        )
-        chosen.append(Run(*(array[start : start + length] for array in run)))
-    return chosen
+def _scaled(values: Array, offset: Array, scale: Array) -> Array:
+    with np.errstate(over="ignore"):
+        scaled = values - offset
+        scaled /= scale
+    return scaled.clip(-_LARGEST_SCALED, _LARGEST_SCALED, out=scaled)
 
 
-def _mean_and_spread(values: Array) -> tuple[float, float]:
-    peak = float(np.abs(values).max()) or 1.0  # dividing by it keeps the squares from overflowing
-    unit = values / peak
-    return peak * float(unit.mean()), peak * (float(unit.std()) or 1.0)
+def _ranges(signals: Array) -> Array:
+    """The lowest and the highest known value of each column."""
+    return np.array(
+        [
+            [np.fmin.reduce(column, initial=np.nan), np.fmax.reduce(column, initial=np.nan)]
+            for column in signals.T
+        ]
+    ).T
 
 
-def _require_excitation(data: Data) -> Array:
-    u = one_output(data, None, "A fit").u.reshape(len(data), -1)
-    input_range = np.array([[column.min(), column.max()] for column in u.T]).T
+def _means_and_spreads(signals: Array) -> Array:
+    found = []
+    for column in signals.T:
+        values = column[~np.isnan(column)]
+        peak = float(np.abs(values).max()) or 1.0  # dividing by it keeps the squares from overflowing
+        values /= peak
+        found.append((peak * float(values.mean()), peak * (float(values.std()) or 1.0)))
+    return np.array(found).T.copy()
+
+
+def _require_signals(data: Data, input_range: Array, output_range: Array) -> None:
     for name, low, high in zip(data.input_names, *input_range, strict=True):
         if low == high:
             raise ValueError(
                 f"The input {name!r} is constant ({low:g}), so its effect cannot be identified. "
                 "Use data in which it varies, or leave it out."
             )
-    if np.isnan(data.y).all():
-        raise ValueError(f"Every value of the output {data.output_name!r} is missing (NaN).")
-    return input_range
+    for name, low in zip(data.output_names, output_range[0], strict=True):
+        if np.isnan(low):
+            raise ValueError(f"Every value of the output {name!r} is missing (NaN).")

@@ -77,7 +77,7 @@ def scratch_for(layout: Layout, folds: int) -> Scratch:
     )
 
 
-@kernel
+@kernel(allocates=False)
 def fill_block(
     layout: Layout, matrices: Array, origin: int, start: int, count: int, wanted: bool, scratch: Scratch
 ) -> None:
@@ -109,7 +109,7 @@ def fill_block(
     multiply(layout.moments.steps, work, count)
 
 
-@kernel
+@kernel(allocates=False)
 def fold_in(rectangles: np.ndarray, count: int, fold: int, scratch: Scratch) -> None:
     """Add the products of the workspace's first `count` columns to a fold's moments, or else to its Gram matrix."""
     integers, one = scratch.integers, scratch.one.ctypes.data
@@ -141,11 +141,11 @@ def fold_in(rectangles: np.ndarray, count: int, fold: int, scratch: Scratch) -> 
         _gemm(turned, straight, rights, lefts, samples, one, right, stride, left, stride, one, out, rights)
 
 
-@kernel
+@kernel(allocates=False)
 def accumulate(layout: Layout, matrices: Array, scratch: Scratch) -> None:
     """Fill `scratch.grams`, one Gram matrix a fold, and `scratch.total`."""
     stretches, index = layout.stretches, layout.moments.places
-    sums = scratch.moments.ravel() if len(index) else scratch.grams.ravel()
+    sums = scratch.moments.reshape(-1) if len(index) else scratch.grams.reshape(-1)
     for i in range(len(sums)):
         sums[i] = 0.0
     for stretch in range(len(stretches)):
@@ -161,12 +161,12 @@ def accumulate(layout: Layout, matrices: Array, scratch: Scratch) -> None:
             for i in range(len(column)):
                 column[i] = moments[places[i]]
     for fold in range(len(scratch.grams) if len(scratch.grams) > 1 else 0):
-        total, part = scratch.total.ravel(), scratch.grams[fold].ravel()
+        total, part = scratch.total.reshape(-1), scratch.grams[fold].reshape(-1)
         for i in range(len(total)):
             total[i] = part[i] + (total[i] if fold else 0.0)
 
 
-@kernel
+@kernel(allocates=False)
 def factorise(held_out: int, penalties: Array, strength: float, scratch: Scratch) -> None:
     """Cholesky factor of the total Gram matrix less one fold (none if negative), plus the prior."""
     total, factor, size = scratch.total, scratch.factor, len(scratch.total)
@@ -185,7 +185,7 @@ def factorise(held_out: int, penalties: Array, strength: float, scratch: Scratch
         jitter *= 100.0
 
 
-@kernel
+@kernel(allocates=False)
 def back_substitute(factor: Array, solution: Array) -> None:
     """The coefficients that a factor implies, followed by -1 for the target."""
     size = len(solution)
@@ -198,7 +198,7 @@ def back_substitute(factor: Array, solution: Array) -> None:
         solution[j] = total / factor[j, j]
 
 
-@kernel
+@kernel(allocates=False)
 def nested_errors(scratch: Scratch, counts: np.ndarray, errors: Array, conditions: Array) -> None:
     """From one factor, the residual sum of squares and condition estimate of each prefix of `counts` terms.
 
@@ -227,14 +227,14 @@ def nested_errors(scratch: Scratch, counts: np.ndarray, errors: Array, condition
         errors[size] = residual
 
 
-@kernel
+@kernel(allocates=False)
 def place(sections: Array, moving: np.ndarray, matrices: Array) -> None:
     for s in moving:
         for i in range(9):
             matrices[s, i // 3, i % 3] = sections[i // 3, i % 3]
 
 
-@kernel
+@kernel(allocates=False)
 def training_cells(
     layout: Layout,
     matrices: Array,
@@ -253,7 +253,7 @@ def training_cells(
         nested_errors(scratch, counts, errors[cell], conditions[cell])
 
 
-@kernel
+@kernel(allocates=False)
 def held_out_error(penalties: Array, strength: float, give_up: float, scratch: Scratch) -> float:
     """The squared error on each fold of the model fitted to the others, summed."""
     solution, size = scratch.vector, len(scratch.vector)
@@ -272,7 +272,7 @@ def held_out_error(penalties: Array, strength: float, give_up: float, scratch: S
     return max(error, 1e-14 * scratch.total[size - 1, size - 1])
 
 
-@kernel
+@kernel(allocates=False)
 def unit_penalties(prior: tuple[Array, np.ndarray, float], scratch: Scratch, penalties: Array) -> None:
     """The penalties at strength 1, from the terms' relative variances, their degrees and the sample count.
 
@@ -289,7 +289,7 @@ def unit_penalties(prior: tuple[Array, np.ndarray, float], scratch: Scratch, pen
     penalties[len(shape)] = 0.0
 
 
-@kernel
+@kernel(allocates=False)
 def best_strength(penalties: Array, scratch: Scratch) -> tuple[float, float]:
     """Walk along STRENGTHS while the held-out error falls; return the last strength and its error."""
     best = FIRST_STRENGTH
@@ -307,7 +307,7 @@ def best_strength(penalties: Array, scratch: Scratch) -> tuple[float, float]:
     return STRENGTHS[best], error
 
 
-@kernel
+@kernel(allocates=False)
 def validation_cells(
     layout: Layout,
     matrices: Array,

@@ -6,83 +6,105 @@ import numpy as np
 
 from ..checks import Array
 from ..marquardt import Point, Settings, minimise
+from ..systems.steady import settled
 from ..systems.system import System
-from .estimate import Estimate, Prior, StateSpread
-from .experiment import Experiment
-from .noise import whiten
+from .estimate import Estimate
+from .experiment import LEAD_IN, Experiment
+from .noise import WILD, Whitening, mean_square
 from .output_error import OutputError
+from .prior import Prior, StateSpread
+from .refinement import prepared
 
-_DRAWS, _STARTS = 96, 6
+_DRAWS, _STARTS = 96, 6  # random states tried for a nonlinear system, and how many of the best are refined
+_SPREAD_RECORDS, _SPREAD_SAMPLES = 20, 2000
+_SPREAD_ENTRIES = 2_000_000  # samples × the state's size
+_FEWEST_SPREAD_SAMPLES = 200
+_SHORTEST_OPENING = 20  # samples
+_NEGLIGIBLE_START = 0.02  # of the squared error
 
 
 def rest_state(system: System, experiment: Experiment) -> Array:
     """The state after the inputs have long been at their rest level."""
-    state = system.bank.steady_state(experiment.rest)
-    if system.output or system.feedback:
-        y, settled = system.run(np.tile(experiment.rest, (20_000, 1)), state)
-        # A loop that integrates or oscillates has no rest; it starts at the training data's mean output.
-        if np.ptp(y[-1000:]) < 1e-3 and np.abs(y[-1]) < 2 * np.nanmax(np.abs(experiment.y)):
-            return settled
-    return state
+    first_outputs = np.nan_to_num(experiment.y[np.argmax(~np.isnan(experiment.y), axis=0)].diagonal())
+    guess = system.steady_state(experiment.rest, first_outputs if len(system.integrator_states) else None)
+    state, outputs = settled(system, experiment.rest, guess)
+    # A loop that drifts or oscillates has no rest; it starts at the training data's mean output.
+    is_near = np.abs(outputs) < 2 * np.abs(experiment.output_range).max(axis=0)
+    return state if is_near.all() or not system.has_loop else guess
 
 
 def state_spread(estimate: Estimate, rest: Array) -> StateSpread:
     """The distribution of the whole state, delay lines included, over the training records."""
-    system, first = estimate.system, estimate.first_sample
+    system, first, samples = estimate.system, estimate.system.delay, [rest[None]]
     longest = (
-        first + max(estimate.experiment.length // 50, 2000) + 20_000 * bool(system.output or system.feedback)
+        first
+        + max(estimate.experiment.length // 50, _SPREAD_SAMPLES)
+        + 10 * _SPREAD_SAMPLES * system.has_loop
     )
-    samples = [rest[None]]
-    for run, state in list(zip(estimate.experiment.runs, estimate.states, strict=True))[:20]:
-        trace = system.trace(run.u[:longest], state, min(first, len(run.y)))[1]
-        times = np.arange(0, len(trace), max(len(trace) // 2000, 1))
-        lines = [run.u[times[:, None] + first + np.arange(-c.delay, 0), c.source] for c in system.inputs]
-        samples.append(np.hstack([trace[times], *lines]))
-    states = np.vstack(samples)
-    states[:, system.bank.present : system.bank.present + len(system.channels)] = 0.0
+    pairs = list(zip(estimate.experiment.records, estimate.states, strict=True))[:_SPREAD_RECORDS]
+    affordable = max(_SPREAD_ENTRIES // max(len(rest), 1), _FEWEST_SPREAD_SAMPLES) // len(pairs)
+    for record, state in pairs:
+        trace = system.trace(record.u[:longest], state, min(first, len(record.y)))
+        times = np.arange(0, len(trace), len(trace) // min(_SPREAD_SAMPLES, affordable) + 1)
+        lines = [record.u[times[:, None] + first + np.arange(-c.delay, 0), c.source] for c in system.inputs]
+        samples.append(np.hstack([trace[times][:, system.form.states], *lines]))
+    states = np.nan_to_num(np.vstack(samples)).clip(-WILD, WILD)
     return StateSpread.of(states, states[:1])
 
 
 def likeliest_start(
-    system: System, prior: Prior, spread: StateSpread, rest: Array, window: Experiment
-) -> tuple[Array, float]:
-    """The most probable state given the outputs in `window`, and the level by which the record has drifted.
+    system: System, prior: Prior, spread: StateSpread, guess: Array, window: Experiment, thorough: bool = True
+) -> tuple[Array, Array]:
+    """The most probable state given the outputs in `window`, and the level by which each output has drifted.
 
-    A nonlinear system is tried from several starts. The level enters linearly, so it is projected out.
+    If `thorough`, a nonlinear system is also tried from random states. The levels enter linearly, so they are
+    projected out.
     """
-    prior, run = replace(prior, coloured=True), window.runs[0]
-    problem = OutputError(Estimate(system, window, (rest,), prior), ["states"], spread, start=0)
-    level = np.ones((len(run.y), 1))
-    whiten(
-        level,
-        run.weight,
-        prior.noise.a1,
-        prior.noise.a2,
-        prior.noise.innovation_share**0.5,
-        np.zeros((2, 1)),
-        0,
-    )
-    gain = prior.noise.drift / (prior.noise.drift * float((level**2).sum()) + prior.level)
+    prior, (_, y, weight) = replace(prior, coloured=True), window.records[0]
+    problem = OutputError(Estimate(system, window, (guess,), prior), ["states"], spread, start=0)
+    levels = Whitening(prior.filters, 1)(np.ones((*y.shape, 1)), np.zeros(y.shape), weight).reshape(y.shape)
+    drifts = np.array([noise.drift for noise in prior.noises])
+    gains = drifts / (drifts * (levels**2).sum(axis=0) + prior.level)
 
-    def gram(x: Array, groups: list[str]) -> tuple[Array, float]:
-        _, rows = next(problem.rows(problem.unpack(x), 0, groups, [0, len(run.y)]))
-        shared = (level.T @ rows.clip(-1e100, 1e100, out=rows))[0]
-        return rows.T @ rows - gain * np.outer(shared, shared), -gain * shared[-1]
+    def gram(x: Array, groups: tuple[str, ...]) -> tuple[Array, Array]:
+        rows = np.concatenate([rows for _, rows in problem.rows(problem.at(x), 0, groups)]).clip(
+            -1e100, 1e100
+        )
+        if not drifts.any():
+            return rows.T @ rows, drifts
+        shared = np.einsum("to,tok->ok", levels, rows.reshape(*y.shape, -1))
+        return rows.T @ rows - shared.T * gains @ shared, -gains * shared[:, -1]
 
     def evaluate(x: Array) -> Point:
         def normal_equations() -> tuple[Array, Array]:
-            products = gram(x, ["states"])[0]
+            products = gram(x, problem.free)[0]
             return products[:-1, :-1] + problem.penalty, products[:-1, -1] + prior.level * x
 
-        return Point(x, float(gram(x, [])[0][0, 0] + prior.level * x @ x), normal_equations)
+        return Point(x, float(gram(x, ())[0][0, 0] + prior.level * x @ x), normal_equations)
 
     starts = [problem.start]
     if not system.is_linear:
-        draws = np.random.default_rng(0).standard_normal((_DRAWS, len(problem.start)))
-        starts += [
-            np.zeros(len(problem.start)),
-            *sorted(draws, key=lambda draw: evaluate(draw).cost)[:_STARTS],
-        ]
+        starts.append(np.zeros(len(problem.start)))
+        draws = np.random.default_rng(0).standard_normal((_DRAWS * thorough, len(problem.start)))
+        starts += sorted(draws, key=lambda draw: evaluate(draw).cost)[:_STARTS]
     settings = Settings(25, update="nielsen", improvement_tolerance=1e-5)
     best = min((minimise(evaluate, start, settings) for start in starts), key=lambda point: point.cost)
-    return problem.unpack(best.x).states[0], float(gram(best.x, [])[1])
+    return problem.at(best.x).states[0], gram(best.x, ())[1]
+
+
+def restarted(estimate: Estimate) -> Estimate:
+    """With initial states that only each record's first samples have set, as they will be on new data.
+
+    States fitted to a whole record can excite long-lived modes that imitate a disturbance all along it.
+    """
+    experiment = estimate.experiment
+    opening = (experiment.folds == LEAD_IN) | (experiment.ages < estimate.system.delay + _SHORTEST_OPENING)
+    residuals = estimate.residuals()[~opening]
+    from_rest = Estimate.at_rest(estimate.system, experiment, estimate.prior).residuals()[~opening]
+    if not mean_square(from_rest - residuals) > _NEGLIGIBLE_START * mean_square(residuals):
+        return estimate
+    whole = prepared(estimate, ["states"])
+    pairs = zip(experiment.records, experiment.split(opening), strict=True)
+    openings = replace(experiment, records=tuple(record.part(slice(int(own.sum()))) for record, own in pairs))
+    problem = OutputError(replace(whole.estimate, experiment=openings), ["states"], whole.spread)
+    return replace(estimate, states=tuple(problem.at(problem.minimise(6, 1e-3).x).states))

@@ -20,10 +20,11 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from scipy.optimize import minimize
 
 from ..checks import Array
-from ..systems.monomials import Monomials, all_monomials, multiply_back, term_count
-from ..systems.system import System
-from .estimate import Estimate, Prior
+from ..systems.monomials import Monomials, multiply_back, term_count
+from ..systems.series import Series
+from .estimate import Estimate
 from .noise import Noise
+from .prior import Prior
 from .refinement import prepared, refine
 
 
@@ -38,25 +39,22 @@ class MarginalLikelihood:
         projection: Array | None,
         colour: float,
     ) -> None:
-        self.monomials, n = monomials, estimate.system.n_states
-        filters = System(estimate.system.channels, all_monomials(n, 1), np.zeros(n + 1))
+        self.monomials, n = monomials, estimate.system.n_functions
+        filters = Series.dense(estimate.system.channels, 1)
         self.filters = prepared(estimate.changed(filters), {"poles", "states"} & set(free))
-        residuals, trace = estimate.traces()
-        x = filters.states(trace)
+        self._observed, x = filters.form.observing("x"), estimate.signals("x")
         covariance = x.T @ x / len(x)
         # Mixing the states would change the span of a polynomial that lacks some of their products.
         self.mixed = len(monomials) > term_count([monomials.n_variables] * monomials.degree)
         variances, directions = np.linalg.eigh(covariance if self.mixed else np.diag(np.diag(covariance)))
         self.whitening = (directions / np.sqrt(variances.clip(0) + 1e-3 * variances.mean())) @ directions.T
         mixing = np.eye(n) if projection is None else np.linalg.solve(self.whitening, projection.T).T
-        first = estimate.first_sample
-        self.y = np.concatenate(
-            [np.where(run.weight > 0, run.y, np.nan)[first:] for run in estimate.experiment.runs]
-        )
-        age = np.concatenate([np.arange(len(run.y[first:])) for run in estimate.experiment.runs])
+        weights = np.concatenate([record.weight for record in estimate.experiment.records])
+        self.y = np.where(weights > 0, estimate.experiment.y, np.nan)[estimate.simulated, 0]
+        age = estimate.experiment.ages[estimate.simulated] - estimate.system.delay
         self.counted = ((age[2:] >= 2) & ~np.isnan(self.y[2:] + self.y[1:-1] + self.y[:-2])).astype(float)
         self.y = np.nan_to_num(self.y)
-        noise, degrees = Noise.of(residuals), np.arange(self.monomials.degree + 1)
+        noise, degrees = Noise.of(estimate.residuals()[:, 0]), np.arange(self.monomials.degree + 1)
         variance = np.log(1 / max(noise.variance * noise.innovation_share, 1e-6)) - 1.2 * np.maximum(
             degrees - 1, 0
         )
@@ -68,20 +66,11 @@ class MarginalLikelihood:
         # The constant's prior stays wide, or slowly varying noise could stand in for it.
         self.bounds[:, self.edges[1]] = variance[0]
 
-    def _filtered(self, dynamics: Array) -> Array:
-        """Each state and, before it along the last axis, its derivatives: shape (states, samples, parameters + 1)."""
-        estimate = self.filters.unpack(dynamics)
-        n = estimate.system.n_states
-        picks = (
-            replace(estimate, system=estimate.system.with_coefficients(pick)) for pick in np.eye(n + 1)[1:]
-        )
-        return np.array([self.filters.jacobian(pick) for pick in picks])
-
     def __call__(self, parameters: Array) -> tuple[float, Array]:
         dynamics, mixing, log_variances, reflections = np.split(parameters, self.edges)
         monomials, terms, counted = self.monomials, len(self.monomials), self.counted
-        filtered = self._filtered(dynamics)
-        white, mixing = self.whitening @ filtered[..., -1], mixing.reshape(-1, len(filtered))
+        filtered = self.filters.jacobian(dynamics, self._observed)  # (samples, functions, parameters + 1)
+        white, mixing = self.whitening @ filtered[..., -1].T, mixing.reshape(-1, filtered.shape[1])
         work = monomials.workspace(mixing @ white)
         work[terms] = self.y
         first, second = np.tanh(reflections)
@@ -114,7 +103,9 @@ class MarginalLikelihood:
         multiply_back(monomials.unclipped_steps, work, adjoint)
         by_z = adjoint[monomials.variable_row : monomials.clipped_row]
         by_mixing = by_z @ white.T * (1.0 if self.mixed else np.eye(len(mixing)))
-        by_dynamics = np.einsum("it,itp->p", (mixing @ self.whitening).T @ by_z, filtered[..., :-1])
+        by_dynamics = ((by_z.T @ mixing @ self.whitening).ravel() @ filtered.reshape(-1, len(dynamics) + 1))[
+            :-1
+        ]
         by_dynamics[states] += dynamics[states]
         return float(cost), np.concatenate([by_dynamics, by_mixing.ravel(), by_variance, by_noise])
 
@@ -123,16 +114,16 @@ class MarginalLikelihood:
         dynamics, mixing, log_variances, reflections = np.split(parameters, self.edges)
         filters, monomials = self.filters.unpack(dynamics), self.monomials
         projection = mixing.reshape(-1, len(self.whitening)) @ self.whitening
-        system = System(filters.system.channels, monomials, np.zeros(len(monomials)), projection)
+        system = Series.of(filters.system.channels, monomials, projection=projection)
         penalties = np.exp(-log_variances)[monomials.degrees] / monomials.multiplicities
-        prior = Prior(penalties, noise=Noise.from_reflections(1.0, *np.tanh(reflections)), coloured=True)
+        prior = Prior(penalties, noises=(Noise.from_reflections(1.0, *np.tanh(reflections)),), coloured=True)
         estimate = refine(replace(filters, system=system, prior=prior), ["coefficients"], [0])
         # The likelihood does not see each record's first two samples, so its initial states may be far off there.
         options = (
             replace(estimate, states=states) for states in (estimate.states, self.filters.estimate.states)
         )
         refitted = (refine(option, ["states", "coefficients"], [4]) for option in options)
-        return min(refitted, key=lambda option: np.nanmean(option.residuals() ** 2))
+        return min(refitted, key=Estimate.error)
 
 
 def learn_prior(

@@ -6,6 +6,10 @@ import numpy as np
 
 from ..checks import Array
 from ..compiled import kernel
+from .autoregression import burg
+
+WILD = 1e6  # a scaled residual beyond this comes from a run that diverged, and is cut so that squares stay finite
+_LARGEST_REFLECTION = 0.999
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,10 @@ class Noise:
 
     @classmethod
     def of(cls, residuals: Array) -> "Noise":
-        """Fit by Burg's method, which is always stable. NaN marks a missing sample."""
-        variance = max(float(np.mean(residuals[~np.isnan(residuals)] ** 2)), 1e-22)
-        now, last, before = residuals[2:], residuals[1:-1], residuals[:-2]
-        first = _reflection(now, last)
-        return cls.from_reflections(variance, first, _reflection(now + first * last, before + first * last))
+        """For one output's residuals, in which NaN marks a missing sample."""
+        residuals = residuals.clip(-WILD, WILD)
+        first, second = burg(residuals, 2, _LARGEST_REFLECTION)
+        return cls.from_reflections(max(mean_square(residuals), 1e-22), first.reflection, second.reflection)
 
     @classmethod
     def from_reflections(cls, variance: float, first: float, second: float) -> "Noise":
@@ -65,32 +68,48 @@ class Noise:
         return max((1 + self.correlation**2) / (1 - self.correlation**2), 1.0)
 
 
-def _reflection(forward: Array, backward: Array) -> float:
-    known = ~np.isnan(forward + backward)
-    forward, backward = forward[known], backward[known]
-    return float(
-        np.clip(-2 * (forward @ backward) / (forward @ forward + backward @ backward + 1e-300), -0.999, 0.999)
-    )
+def mean_square(residuals: Array) -> float:
+    """Over the samples that are not NaN; a wild one counts as WILD."""
+    known = residuals[residuals == residuals].clip(-WILD, WILD)
+    return float(known @ known) / max(len(known), 1)
 
 
-@kernel
-def whiten(rows: Array, weight: Array, a1: float, a2: float, fresh: float, history: Array, known: int) -> int:
-    """Filter `rows` along time and weight them, in place; return how many rows of `history` are valid.
+class Whitening:
+    """Turns a record's rows of (derivatives, output) into weighted, whitened rows of (derivatives, residual).
 
-    A row without two known predecessors is only multiplied by `fresh`, the innovation's share of its spread.
+    `filters` has a row for each output: a gain, a1, a2, and the innovation's share of the noise's spread. A sample
+    without two known predecessors is only multiplied by that share. Call it with each stretch of the record in turn.
     """
-    for t in range(len(rows)):
-        w = weight[t]
-        if w == 0:
-            for k in range(rows.shape[1]):
-                rows[t, k] = 0.0
-        elif a1 != 0 or a2 != 0:
-            c0, c1, c2 = (w, w * a1, w * a2) if known == 2 else (w * fresh, 0.0, 0.0)
-            for k in range(rows.shape[1]):
-                now, last, before = rows[t, k], history[0, k], history[1, k]
-                rows[t, k], history[0, k], history[1, k] = c0 * now + c1 * last + c2 * before, now, last
-        elif w != 1:
-            for k in range(rows.shape[1]):
-                rows[t, k] *= w
-        known = min(known + 1, 2) if w else 0
-    return known
+
+    def __init__(self, filters: Array, columns: int) -> None:
+        self._filters, self._history = filters, np.zeros((len(filters), 2, columns))
+        self._known = np.zeros(len(filters), dtype=np.int64)
+
+    def __call__(self, rows: Array, y: Array, weight: Array) -> Array:
+        """`rows`, of shape (samples, outputs, columns), is changed in place and returned as a matrix."""
+        _whiten(rows, y, weight, self._filters, self._history, self._known)
+        return rows.reshape(-1, rows.shape[2])
+
+
+@kernel(allocates=False)
+def _whiten(rows: Array, y: Array, weight: Array, filters: Array, history: Array, known: np.ndarray) -> None:
+    columns = rows.shape[2]
+    for i in range(rows.shape[1]):
+        gain, a1, a2, fresh, count = filters[i, 0], filters[i, 1], filters[i, 2], filters[i, 3], known[i]
+        for t in range(len(rows)):
+            w = gain * weight[t, i]
+            rows[t, i, columns - 1] -= y[t, i]
+            if w == 0:
+                for k in range(columns):
+                    rows[t, i, k] = 0.0
+            elif a1 != 0 or a2 != 0:
+                c0, c1, c2 = (w, w * a1, w * a2) if count == 2 else (w * fresh, 0.0, 0.0)
+                for k in range(columns):
+                    now, last, before = rows[t, i, k], history[i, 0, k], history[i, 1, k]
+                    rows[t, i, k] = c0 * now + c1 * last + c2 * before
+                    history[i, 0, k], history[i, 1, k] = now, last
+            elif w != 1:
+                for k in range(columns):
+                    rows[t, i, k] *= w
+            count = min(count + 1, 2) if w else 0
+        known[i] = count

@@ -6,31 +6,45 @@ coefficients, which are then solved for at every point (variable projection, wit
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
-from ..marquardt import Point, Settings, damped_step, minimise
-from ..systems.bases import Laguerre, no_slower_than
-from ..systems.channels import FEEDBACK, Channel
-from ..systems.simulation import Tangent
-from ..systems.system import System
-from .estimate import Estimate, StateSpread
-from .experiment import FOLDS, LEAD_IN, Run
-from .noise import whiten
+from ..cholesky import Cholesky
+from ..marquardt import Point, Settings, minimise
+from ..systems.form import Form
+from ..systems.simulation import Simulation, Tangent
+from .estimate import Estimate
+from .noise import Whitening
+from .prior import StateSpread
 
-GROUPS = ("poles", "states", "projection", "coefficients", "output")
-LARGEST_ARTANH = 8.5  # a parameter stays 1e-7 inside the stable interval
-_ROWS = 1024
+GROUPS = ("poles", "states", "dynamics", "projection", "coefficients", "output")
+LARGEST_ARTANH = 8.5  # a pole parameter stays 1e-7 inside the stable interval
+_POLE_HOLD = 0.1  # of the noise level: poles that the data does not determine stay where they are
+_CHUNK_ENTRIES = 2**16  # of the Jacobian at a time, which then stays in the processor's cache
+_FEWEST_ROWS = 512  # below this a Gram product is slow
+_DIVERGED = 1e300
+_NO_PLACES = np.empty(0, dtype=np.intp)
+
+Admission = Callable[[Array], Array | None]  # the nearest acceptable values of a form, or None to refuse them
+
+
+class Trial(NamedTuple):
+    """A point of the problem, as the kernel takes it."""
+
+    values: Array
+    states: Sequence[Array]
 
 
 class OutputError:
     """The parameter vector holds the `free` groups in the order of GROUPS; states have a set for each record.
 
-    `spread` is the prior of the initial states, and `start` the first sample simulated.
+    `spread` is the prior of the initial states, and `start` the first sample simulated. `holds` are penalties on
+    moving a group from where it starts.
     """
 
     def __init__(
@@ -38,228 +52,166 @@ class OutputError:
         estimate: Estimate,
         free: Collection[str],
         spread: StateSpread,
-        covariance: Array | None = None,
+        holds: Mapping[str, Array] | None = None,
+        admission: Admission | None = None,
         start: int | None = None,
     ) -> None:
-        system = estimate.system
-        self.estimate, self.spread, self.runs = estimate, spread, estimate.experiment.runs
-        self.first_sample = estimate.first_sample if start is None else start
-        sections = [section for c in system.channels if c.basis for section in c.basis.sections]
-        values = {
-            "poles": np.arctanh([value for section in sections for value in section]),
-            "states": np.concatenate(
-                [spread.coordinates(state[: len(spread.mean)]) for state in estimate.states]
-            ),
-            "projection": np.empty(0) if system.projection is None else system.projection.ravel(),
-            "coefficients": system.coefficients,
-            "output": system.output_weights,
-        }
-        parts = [values[group] if group in free else np.empty(0) for group in GROUPS]
-        edges = np.cumsum([0, *map(len, parts)]).tolist()
-        self.slices = {group: slice(edges[k], edges[k + 1]) for k, group in enumerate(GROUPS)}
-        self.counts = dict(zip(GROUPS, map(len, parts), strict=True))
-        self.free = {group for group in GROUPS if self.counts[group]}
-        self.start = np.concatenate(parts)
-        self.bounds = np.full((2, len(self.start)), np.inf) * [[-1], [1]]
-        self.bounds[:, self.slices["poles"]] = [[-LARGEST_ARTANH], [LARGEST_ARTANH]]
-        if "poles" in self.free and system.channels[-1] == Channel(
-            FEEDBACK, Laguerre(0.0, system.channels[-1].size)
-        ):
-            self.bounds[:, self.slices["poles"].stop - 1] = 0.0  # plain lags of the output stay plain lags
-        # A system that starts with a slower pole is meant to have one, and its poles are not held back.
-        held_back = "poles" in self.free and not estimate.slow_poles()
-        self._section_lengths = [len(section) for section in sections] if held_back else []
+        self.estimate, self.spread, self.records = estimate, spread, estimate.experiment.records
+        self.form, self._admission = estimate.system.form, admission
+        self.first_sample = estimate.system.delay if start is None else start
+        self.places = {g: self.form.groups.get(g, _NO_PLACES) if g in free else _NO_PLACES for g in GROUPS}
+        parts = {group: self.form.values[places] for group, places in self.places.items()}
+        parts["poles"] = np.arctanh(parts["poles"])
+        if "states" in free:
+            parts["states"] = spread.coordinates(
+                np.array([s[: len(spread.mean)] for s in estimate.states])
+            ).ravel()
+        self.counts = {group: len(part) for group, part in parts.items()}
+        self.slices, edge = {}, 0
+        for group, count in self.counts.items():
+            self.slices[group], edge = slice(edge, edge + count), edge + count
+        self.free = tuple(group for group in GROUPS if self.counts[group])
+        self.start = np.concatenate(list(parts.values()))
+        self.bounds = np.full((2, len(self.start)), np.inf)
+        self.bounds[:, self.slices["poles"]] = LARGEST_ARTANH
+        self.bounds[0] *= -1
         self.anchor = self.start.copy()
         self.anchor[self.slices["states"]] = self.anchor[self.slices["coefficients"]] = 0.0
-        self.penalty = self._penalty(covariance)
-        self._projected = (
-            "coefficients" in self.free and not system.feedback and np.isinf(system.output_limits).all()
+        self.penalty = self._penalty(holds or {})
+        self._projected = "coefficients" in self.free and estimate.system.is_affine_in_coefficients
+        self._later = np.concatenate([self.places[group] for group in GROUPS[2:]])
+        self._tangents: dict[tuple[str, ...], Tangent | None] = {(): None}
+
+    def _penalty(self, holds: Mapping[str, Array]) -> Array:
+        prior, diagonal = self.estimate.prior, np.zeros(len(self.start))
+        diagonal[self.slices["poles"]], diagonal[self.slices["states"]] = (
+            _POLE_HOLD * prior.level,
+            prior.level,
         )
-
-    def _penalty(self, covariance: Array | None) -> Array:
-        """The prior, and a hold on the scales of z and of the output weights, which the coefficients can undo."""
-        system, level = self.estimate.system, self.estimate.prior.level
-        penalty = np.zeros((len(self.start),) * 2)
-        hold = 0.01 * self.estimate.experiment.samples
-
-        def block(group: str) -> Array:
-            return penalty[self.slices[group], self.slices[group]]
-
-        np.fill_diagonal(block("poles"), 0.1 * level)
-        np.fill_diagonal(block("states"), level)
-        if "coefficients" in self.free:
-            block("coefficients")[:] = self.estimate.prior.matrix(system.n_knots)
-        if "projection" in self.free and covariance is not None:
-            n = system.n_states
-            for row, along in enumerate(system.mixing @ covariance):
-                own = slice(row * n, (row + 1) * n)
-                block("projection")[own, own] = level * (covariance + 1e-4 * np.eye(n)) + hold * np.outer(
-                    along, along
-                )
-        if "output" in self.free:
-            weights = system.output_weights[:-1]
-            block("output")[:-1, :-1] = 0.1 * level * np.eye(len(weights)) + hold * np.outer(weights, weights)
+        penalty = np.diag(diagonal)
+        for group in self.free:
+            if group == "coefficients" or group in holds:
+                own = self.slices[group]
+                penalty[own, own] = holds[group] if group in holds else prior.matrix(self.counts[group])
         return penalty
 
-    def unpack(self, x: Array) -> Estimate:
-        system, states = self.estimate.system, self.estimate.states
-        changes: dict = {}
-        if "poles" in self.free:
-            values = iter(np.tanh(x[self.slices["poles"]]).tolist())
-            changes["channels"] = tuple(
-                replace(c, basis=c.basis.moved([tuple(next(values) for _ in s) for s in c.basis.sections]))
-                if c.basis
-                else c
-                for c in system.channels
-            )
-        if "projection" in self.free:
-            changes["projection"] = x[self.slices["projection"]].reshape(-1, system.n_states)
-        if "coefficients" in self.free:
-            changes["coefficients"] = x[self.slices["coefficients"]]
-        if "output" in self.free:
-            changes["output_weights"] = x[self.slices["output"]]
+    def at(self, x: Array) -> Trial:
+        values, states = self.form.values.copy(), self.estimate.states
+        values[self.places["poles"]] = np.tanh(x[self.slices["poles"]])
+        values[self._later] = x[self.slices["states"].stop :]
         if "states" in self.free:
             found = (
                 self.spread.mean + x[self.slices["states"]].reshape(len(states), -1) @ self.spread.factor.T
             )
-            states = tuple(np.append(new, old[len(new) :]) for new, old in zip(found, states, strict=True))
-        return replace(self.estimate, system=replace(system, **changes) if changes else system, states=states)
+            states = tuple(
+                np.concatenate([new, old[len(new) :]]) for new, old in zip(found, states, strict=True)
+            )
+        return Trial(values, states)
 
-    def _tangent(self, system: System, groups: Collection[str]) -> Tangent:
-        counts = {group: self.counts[group] * (group in groups) for group in GROUPS}
-        counts["states"] //= len(self.runs)
-        first, column = {}, 0
-        for group in GROUPS:
-            first[group], column = column if counts[group] else -1, column + counts[group]
-        tangent = system.fixed_tangent(column)
-        dynamic = counts["poles"] + counts["states"]
-        if counts["states"]:
-            tangent.state[: len(self.spread.mean), counts["poles"] : dynamic] = self.spread.factor
-        if counts["poles"]:
-            tangent = tangent._replace(slopes=system.slopes, pole_columns=system.bank.pole_columns)
-        return Tangent(
-            *tangent[:2], dynamic, first["projection"], first["coefficients"], first["output"], tangent.state
+    def unpack(self, x: Array) -> Estimate:
+        (values, states), system = self.at(x), self.estimate.system
+        moved = self.free not in ((), ("states",))
+        return replace(
+            self.estimate, system=system.with_values(values) if moved else system, states=tuple(states)
         )
 
-    def _columns(self, record: int) -> np.ndarray:
+    def tangent(self, groups: tuple[str, ...]) -> Tangent | None:
+        if groups not in self._tangents:
+            places = [self.places[group] if group in groups else _NO_PLACES for group in GROUPS]
+            directions = self.spread.factor[:, : None if "states" in groups else 0]
+            self._tangents[groups] = Tangent.of(self.form, places[0], directions, np.concatenate(places[2:]))
+        return self._tangents[groups]
+
+    def columns(self, record: int) -> np.ndarray:
         """The parameter of each of one record's columns, and the place of the residual after them."""
-        states, each = self.slices["states"], self.counts["states"] // len(self.runs)
+        states, each = self.slices["states"], self.counts["states"] // len(self.records)
         own = states.start + record * each + np.arange(each)
         return np.concatenate([np.arange(states.start), own, np.arange(states.stop, len(self.start) + 1)])
 
-    def rows(
-        self, estimate: Estimate, record: int, groups: Collection[str], edges: list[int], raw: bool = False
+    def derivatives(
+        self,
+        trial: Trial,
+        record: int,
+        groups: tuple[str, ...],
+        cuts: Collection[int] = (),
+        form: Form | None = None,
     ) -> Iterator[tuple[slice, Array]]:
-        """One record's Jacobian with the residual as a last column; weighted and whitened unless `raw`."""
-        run, prior = self.runs[record], estimate.prior
-        noise = (prior.noise.a1, prior.noise.a2) if prior.coloured else (0.0, 0.0)
-        tangent = self._tangent(estimate.system, groups)
-        history, known = np.zeros((2, tangent.state.shape[1] + 1)), 0
-        for samples, rows in estimate.system.sensitivities(run.u, estimate.states[record], tangent, edges):
-            rows[:, -1] -= run.y[samples]
-            if not raw:
-                known = whiten(
-                    rows, run.weight[samples], *noise, prior.noise.innovation_share**0.5, history, known
-                )
-            yield samples, rows
-
-    def _edges(self, run: Run, by_fold: bool = False, rows: int = _ROWS) -> list[int]:
-        stops = [stop for _, stop, _ in self.estimate.experiment.blocks(run)] if by_fold else [len(run.y)]
-        return sorted(
-            {*range(self.first_sample, len(run.y), rows), *(s for s in stops if s > self.first_sample)}
+        """Stretch by stretch, `Simulation.rows` for one record. No stretch crosses one of the `cuts`."""
+        u, form = self.records[record].u, form or self.form
+        simulation = Simulation(form, trial.states[record], self.tangent(groups), trial.values)
+        step = max(_CHUNK_ENTRIES // (simulation.columns + 1), _FEWEST_ROWS) // len(form.outputs) + 1
+        starts = sorted(
+            {*range(self.first_sample, len(u), step), *(c for c in cuts if self.first_sample < c < len(u))}
         )
+        for start, stop in zip(starts, [*starts[1:], len(u)], strict=False):
+            yield slice(start, stop), simulation.rows(u, start, stop)
 
-    def gram(self, estimate: Estimate, groups: Collection[str]) -> Array:
+    def rows(
+        self, trial: Trial, record: int, groups: tuple[str, ...], cuts: Collection[int] = ()
+    ) -> Iterator[tuple[slice, Array]]:
+        """The same as a weighted and whitened Jacobian, with the residual as a last column."""
+        (_, y, weight), whitening = self.records[record], None
+        for samples, rows in self.derivatives(trial, record, groups, cuts):
+            whitening = whitening or Whitening(self.estimate.prior.filters, rows.shape[2])
+            yield samples, whitening(rows, y[samples], weight[samples])
+
+    def gram(self, trial: Trial, groups: tuple[str, ...]) -> Array:
         """[J r]'[J r] for no group, for the coefficients alone, or for all that are free."""
-        whole = "states" in groups and len(self.runs) > 1
+        scattered = "states" in groups and len(self.records) > 1
         size = 1 + sum(self.counts[group] for group in groups)
         total = np.zeros((size, size))
         with np.errstate(all="ignore"):  # a trial step may diverge, and is then rejected
-            for record, run in enumerate(self.runs):
-                edges = self._edges(run, rows=_ROWS if groups else 64 * _ROWS)
-                part = sum(rows.T @ rows for _, rows in self.rows(estimate, record, groups, edges))
-                total[np.ix_(*[self._columns(record)] * 2) if whole else ...] += part
-        return np.nan_to_num(total, copy=False, nan=1e300, posinf=1e300, neginf=-1e300)
+            for record in range(len(self.records)):
+                place = np.ix_(*[self.columns(record)] * 2) if scattered else ...
+                for _, rows in self.rows(trial, record, groups):
+                    total[place] += rows.T @ rows
+        return total if total.trace() < _DIVERGED else np.diag(np.full(size, _DIVERGED))
 
-    def jacobian(self, estimate: Estimate) -> Array:
-        """The derivatives of every simulated sample by all parameters, with the output as a last column."""
-        parts = []
-        for record, run in enumerate(self.runs):
-            tangent = self._tangent(estimate.system, self.free)
-            edges = self._edges(run, rows=len(run.y))
-            for _, rows in estimate.system.sensitivities(run.u, estimate.states[record], tangent, edges):
-                parts.append(np.zeros((len(rows), len(self.start) + 1)))
-                parts[-1][:, self._columns(record)] = rows
+    def jacobian(self, x: Array, form: Form | None = None) -> Array:
+        """`Simulation.rows` of every simulated sample, by all parameters. `form` may observe other signals."""
+        trial, parts = self.at(x), []
+        for record in range(len(self.records)):
+            for _, rows in self.derivatives(trial, record, self.free, form=form):
+                if len(self.records) > 1:
+                    own, rows = rows, np.zeros((*rows.shape[:2], len(self.start) + 1))
+                    rows[:, :, self.columns(record)] = own
+                parts.append(rows)
         return np.concatenate(parts)
 
-    def _settling(self, x: Array) -> Array:
-        """`x` with no pole slower than the drift rate.
-
-        With its initial state, such a mode could imitate a constant or a trend that no new record would share.
-        """
-        x, at = x.copy(), 0
-        for length in self._section_lengths:
-            section = tuple(np.tanh(x[at : at + length]).tolist())
-            if (moved := no_slower_than(section, self.estimate.experiment.drift_rate)) is not section:
-                x[at : at + length] = np.arctanh(moved)
-            at += length
-        return x
-
     def evaluate(self, x: Array) -> Point:
-        x = self._settling(x)
-        estimate = self.unpack(x)
+        x, trial, error = x.copy(), self.at(x), None
+        if self._admission:
+            if (values := self._admission(trial.values)) is None:
+                return Point(x, np.inf, lambda: (np.eye(len(x)), np.zeros(len(x))))
+            if values is not trial.values:
+                x[self.slices["poles"]], trial = (
+                    np.arctanh(values[self.places["poles"]]),
+                    Trial(values, trial.states),
+                )
         if self._projected:
-            own, gram = self.slices["coefficients"], self.gram(estimate, ["coefficients"])
-            penalty = self.penalty[own, own]
-            step = np.append(damped_step(gram[:-1, :-1] + penalty, gram[:-1, -1] + penalty @ x[own]), 1.0)
-            x = x.copy()
+            own, gram = self.slices["coefficients"], self.gram(trial, ("coefficients",))
+            penalty, step = self.penalty[own, own], np.ones(len(gram))
+            step[:-1] = -Cholesky(gram[:-1, :-1] + penalty).solve(gram[:-1, -1] + penalty @ x[own])
             x[own] += step[:-1]
-            estimate = replace(estimate, system=estimate.system.with_coefficients(x[own]))
+            trial.values[self.places["coefficients"]] = x[own]
             error = step @ gram @ step
-        if (
-            not self._projected or not error > 1e-8 * gram[-1, -1]
-        ):  # below that, the formula is rounding noise
-            error = self.gram(estimate, [])[0, 0]
+            error = (
+                error if error > 1e-8 * gram[-1, -1] else None
+            )  # below that, the formula is rounding noise
         pull = self.penalty @ (x - self.anchor)
 
         @cache
         def normal_equations() -> tuple[Array, Array]:
-            gram = self.gram(estimate, self.free)
+            gram = self.gram(trial, self.free)
             return gram[:-1, :-1] + self.penalty, gram[:-1, -1] + pull
 
+        error = self.gram(trial, ())[0, 0] if error is None else error
         return Point(x, float(error + pull @ (x - self.anchor)), normal_equations)
 
-    def minimise(self, iterations: int, tolerance: float = 1e-4, start: Array | None = None) -> Point:
+    def minimise(self, iterations: int, tolerance: float = 1e-4) -> Point:
+        x = self.start.clip(*self.bounds)
+        if not self.free or (self._projected and self.free == ("coefficients",)):
+            return self.evaluate(x)
         settings = Settings(iterations, 1e-4, update="nielsen", improvement_tolerance=tolerance)
         undamped = self.slices["coefficients"] if self._projected else slice(0)
-        x = np.clip(self.start if start is None else start, *self.bounds)
-        if self._projected and self.free == {"coefficients"}:
-            return self.evaluate(x)
         return minimise(self.evaluate, x, settings, (self.bounds[0], self.bounds[1]), undamped)
-
-    def linearised_held_out(self, x: Array) -> tuple[Array, Array]:
-        """Each fold's residuals after one Gauss-Newton step on the other folds; and J'J with the prior."""
-        estimate, experiment = self.unpack(x), self.estimate.experiment
-        folds = experiment.split(experiment.folds)
-        grams = np.zeros((FOLDS + 1, len(x) + 1, len(x) + 1))
-        residuals = [np.full(len(run.y), np.nan) for run in self.runs]
-        with np.errstate(all="ignore"):
-            for record, run in enumerate(self.runs):
-                place = np.ix_(*[self._columns(record)] * 2)
-                for samples, rows in self.rows(estimate, record, self.free, self._edges(run, by_fold=True)):
-                    grams[folds[record][samples.start]][place] += rows.T @ rows
-            total, pull = grams.sum(axis=0), self.penalty @ (x - self.anchor)
-            others = [total - grams[fold] for fold in range(FOLDS)]
-            steps = [
-                np.append(damped_step(g[:-1, :-1] + self.penalty, g[:-1, -1] + pull), 1.0) for g in others
-            ]
-            for record, run in enumerate(self.runs):
-                for samples, rows in self.rows(
-                    estimate, record, self.free, self._edges(run, by_fold=True), raw=True
-                ):
-                    if (fold := folds[record][samples.start]) != LEAD_IN:
-                        found = np.clip(
-                            np.nan_to_num(rows @ steps[fold][self._columns(record)], nan=1e6), -1e6, 1e6
-                        )
-                        residuals[record][samples] = np.where(run.weight[samples] > 0, found, np.nan)
-        return np.concatenate(residuals), total[:-1, :-1] + self.penalty

@@ -14,7 +14,7 @@ from ..checks import Array
 from ..compiled import cores, one_blas_thread, spread
 from ..systems.channels import Bank, Channel
 from ..systems.monomials import Monomials
-from ..systems.system import System
+from ..systems.series import Series
 from . import gram
 from .experiment import FOLDS, LEAD_IN, Experiment
 from .moments import moments_for
@@ -38,16 +38,16 @@ class Regression:
         self.folds = 1 if plain else FOLDS
         self.samples = experiment.samples if plain else experiment.scored_samples
         stretches, origin = [], 0
-        for run in experiment.runs:
-            for start, stop, fold in [(0, len(run.y), 0)] if plain else experiment.blocks(run):
+        for index, record in enumerate(experiment.records):
+            for start, stop, fold in [(0, len(record.y), 0)] if plain else experiment.blocks[index]:
                 stretches.append((origin, origin + start, origin + stop, fold))
-            origin += len(run.y)
+            origin += len(record.y)
         moments = moments_for(monomials)
         rows = np.full(self.bank.present + len(channels), moments.rows)
         rows[self.bank.taps] = monomials.variable_row + np.arange(monomials.n_variables)
         self.layout = gram.Layout(
             experiment.u,
-            experiment.y,
+            experiment.y[:, 0],
             experiment.rest,
             np.array(stretches, dtype=np.int64),
             self.bank.wiring,
@@ -70,8 +70,8 @@ class Regression:
     def scratch(self) -> gram.Scratch:
         return gram.scratch_for(self.layout, self.folds)
 
-    def system(self, coefficients: Array) -> System:
-        return System(self.bank.channels, self.monomials, coefficients)
+    def system(self, coefficients: Array) -> Series:
+        return Series.of(self.bank.channels, self.monomials, coefficients)
 
     def cells(
         self, moving: np.ndarray, sections: Array, counts: np.ndarray, executor: Executor | None = None

@@ -1,4 +1,4 @@
-"""Changing a system's shape while keeping, as far as the new shape allows, what it computes."""
+"""Changing a series' shape while keeping, as far as the new shape allows, what it computes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,10 +8,12 @@ import numpy as np
 from ..checks import Array
 from ..systems.bases import GOBF, Basis
 from ..systems.channels import STATIC_MAP, Channel
+from ..systems.curves import Spline
 from ..systems.monomials import Monomials, Term, all_monomials
-from ..systems.system import System, spline_design
+from ..systems.polynomial import Polynomial
+from ..systems.series import Series
+from .conditioning import spline_span
 from .estimate import Estimate
-from .refinement import spline_span, with_knots
 
 
 def untied(basis: Basis) -> GOBF:
@@ -19,48 +21,54 @@ def untied(basis: Basis) -> GOBF:
     return GOBF.from_sections(basis.cascade, basis.size)
 
 
-def with_terms(system: System, terms: Sequence[Term] | Monomials, n_variables: int | None = None) -> System:
+def with_terms(system: Series, terms: Sequence[Term] | Monomials, n_variables: int | None = None) -> Series:
     """Other monomials; those that remain keep their coefficients."""
     if not isinstance(terms, Monomials):
         terms = Monomials(terms, n_variables or system.monomials.n_variables)
-    known = dict(zip(system.monomials.terms, system.coefficients, strict=False))
-    coefficients = [known.get(term, 0.0) for term in terms.terms]
-    knots = system.coefficients[len(system.monomials) :]
-    return replace(system, monomials=terms, coefficients=np.append(coefficients, knots))
+    known = dict(zip(system.monomials.terms, system.polynomial.coefficients.tolist(), strict=True))
+    return replace(
+        system, polynomial=Polynomial(terms, np.array([known.get(term, 0.0) for term in terms.terms]))
+    )
 
 
-def with_channels(system: System, channels: Sequence[Channel], full: bool = True) -> System:
+def with_channels(system: Series, channels: Sequence[Channel], full: bool = True) -> Series:
     """Other channels. An output that both have keeps its weight, and a new one starts with none.
 
-    Where z is x, a `full` polynomial takes in the new states; a sparse one gains only their linear terms.
+    Where z is x, a `full` polynomial takes in the new functions; a sparse one gains only their linear terms.
     """
     old, new = _outputs(system.channels), _outputs(channels)
     transfer = np.array([[before == now for now in new] for before in old], dtype=float)
-    states = sum(source != STATIC_MAP for source, _ in new)
-    weights = np.append(np.zeros(system.n_states), system.output_weights[:-1]) @ transfer
-    if states < len(new) and not system.output:
-        weights[states] = 1.0
-    offset = system.output_weights[-1] if system.output else 0.0
-    output_weights = np.append(weights[states:], offset) if states < len(new) else np.empty(0)
-    changed = replace(system, channels=tuple(channels), output_weights=output_weights)
-    if system.projection is not None:
-        return replace(changed, projection=system.projection @ transfer[: system.n_states, :states])
-    place = {old.index(output): index for index, output in enumerate(new[:states]) if output in old}
-    kept = [k for k, term in enumerate(system.monomials.terms) if all(v in place for v in term)]
-    terms = [tuple(sorted(place[v] for v in system.monomials.terms[k])) for k in kept]
-    changed = replace(changed, monomials=Monomials(terms, states), coefficients=system.coefficients[kept])
+    count, before = sum(source != STATIC_MAP for source, _ in new), system.n_functions
+    changed = replace(system, channels=tuple(channels), readout=None)
+    if count < len(new) and system.readout:
+        weights = system.readout.values
+        changed = changed.with_readout(np.append(weights[:-1] @ transfer[before:, count:], weights[-1]))
+    elif count < len(new):
+        changed = changed.with_readout(np.eye(len(new) - count + 1)[0])
+    if system.projection:
+        return changed.with_projection(system.mixing @ transfer[:before, :count])
+    place = {old.index(output): index for index, output in enumerate(new[:count]) if output in old}
+    known = {
+        tuple(sorted(place[v] for v in term)): value
+        for term, value in zip(system.monomials.terms, system.polynomial.coefficients.tolist(), strict=True)
+        if all(v in place for v in term)
+    }
     if full:
-        return with_terms(changed, all_monomials(states, max(system.monomials.degree, 1)))
-    return with_terms(changed, terms + [(v,) for v in range(states) if v not in place.values()])
+        monomials = all_monomials(count, max(system.monomials.degree, 1))
+    else:
+        monomials = Monomials([*known, *((v,) for v in range(count) if v not in place.values())], count)
+    return replace(
+        changed, polynomial=Polynomial(monomials, np.array([known.get(t, 0.0) for t in monomials.terms]))
+    )
 
 
-def with_channel(system: System, index: int, channel: Channel, full: bool = True) -> System:
+def with_channel(system: Series, index: int, channel: Channel, full: bool = True) -> Series:
     return with_channels(system, [*system.channels[:index], channel, *system.channels[index + 1 :]], full)
 
 
-def trimmed(system: System) -> System:
+def trimmed(system: Series) -> Series:
     """Without the last functions of each basis, and the inputs, that no term uses. The feedback keeps one lag."""
-    if system.projection is not None:
+    if system.projection:
         return system
     used = system.monomials.exponents.sum(axis=0) > 0
     channels: list[Channel] = []
@@ -68,36 +76,26 @@ def trimmed(system: System) -> System:
         own = np.flatnonzero(used[system.bank.outputs_of(index)])
         if len(own) or channel.source < 0 or (index == len(system.inputs) - 1 and not channels):
             size = max(int(own.max(initial=0)) + 1 - channel.feedthrough, 1)
-            channels.append(replace(channel, basis=channel.basis and channel.basis.resized(size)))
+            keeps_size = not channel.basis or (channel.pinned and channel.source >= 0)
+            channels.append(channel if keeps_size else replace(channel, basis=channel.basis.resized(size)))  # type: ignore[union-attr]
     return with_channels(system, channels, full=False)
 
 
-def with_spline(estimate: Estimate, knots: int) -> System:
+def with_spline(estimate: Estimate[Series], knots: int) -> Series:
     """The curve along z[0] as a spline; any other z keeps its linear term."""
     system = estimate.system
-    if system.n_knots:
-        return with_knots(system, knots)
-    span = spline_span(system.variables(estimate.traces()[1]))
-    z = np.zeros((2 * knots, system.monomials.n_variables))
-    z[:, 0] = np.linspace(*span, len(z))
-    curve = np.linalg.lstsq(spline_design(z[:, 0], *span, knots), system.static_map(z))[0]
+    if system.spline:
+        return replace(system, spline=system.spline.resampled(knots))
+    grid = Spline.grid(spline_span(estimate.signals("z")[:, 0]), knots)
+    z = np.outer(grid, np.eye(system.monomials.n_variables)[0])
     rest = with_terms(system, [(v,) for v in range(1, z.shape[1])])
-    return replace(rest, coefficients=np.append(rest.coefficients, curve), spline_range=span)
+    return replace(rest, spline=Spline.through(grid, system.static_map(z)))
 
 
-def projected(
-    channels: Sequence[Channel], directions: Array, degree: int, output_weights: Array | None = None
-) -> System:
-    """A polynomial in a few combinations of the states, which starts as the first of them."""
-    monomials = all_monomials(len(directions), degree)
-    weights = np.empty(0) if output_weights is None else output_weights
-    return System(tuple(channels), monomials, np.eye(len(monomials))[1], directions, output_weights=weights)
-
-
-def linear_weights(system: System) -> Array:
+def linear_weights(system: Series) -> Array:
     """The derivative of the polynomial by x at the origin."""
     linear = system.monomials.degrees == 1
-    return system.coefficients[: len(linear)][linear] @ system.monomials.exponents[linear] @ system.mixing
+    return system.polynomial.coefficients[linear] @ system.monomials.exponents[linear] @ system.mixing
 
 
 def _outputs(channels: Sequence[Channel]) -> list[tuple[int, int]]:

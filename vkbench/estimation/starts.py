@@ -8,10 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks import Array
-from ..marquardt import damped_step
+from ..cholesky import Cholesky
 from ..systems.channels import STATIC_MAP, Channel
+from ..systems.curves import Limit
 from ..systems.monomials import Monomials, all_monomials
-from ..systems.system import System
+from ..systems.series import Series
+from ..systems.simulation import run
 from .estimate import Estimate
 from .experiment import Experiment
 from .output_error import GROUPS
@@ -23,28 +25,22 @@ FEEDBACK_MARGIN = 0.5  # of the output's range, on either side
 
 
 def filtered(experiment: Experiment, channels: Sequence[Channel], y: Array | None = None) -> Array:
-    """x for every sample, shape (states, samples). A feedback channel filters `y` rather than a model's output."""
-    direct = tuple(
+    """x for every sample, shape (functions, samples). A feedback channel filters `y` rather than a model's output."""
+    direct = [
         replace(c, source=c.source % (experiment.n_inputs + 1)) for c in channels if c.source != STATIC_MAP
-    )
-    bank = System(
-        direct,
-        all_monomials(sum(channel.size for channel in direct), 1),
-        np.zeros(sum(c.size for c in direct) + 1),
-    )
-    parts = []
-    for run, output in zip(
-        experiment.runs, experiment.split(np.zeros(experiment.length) if y is None else y), strict=True
-    ):
-        signals = np.column_stack([run.u, output])
-        parts.append(bank.states(bank.trace(signals, bank.bank.steady_state(signals[0]))[1]))
-    return np.concatenate(parts).T
+    ]
+    bank, parts = Series.of(direct, Monomials([], sum(channel.size for channel in direct))), []
+    outputs = experiment.split(np.zeros(experiment.length) if y is None else y)
+    for record, output in zip(experiment.records, outputs, strict=True):
+        signals = np.column_stack([record.u, output])
+        parts.append(run(bank.form.observing("x"), signals, bank.steady_state(signals[0]))[0])
+    return np.ascontiguousarray(np.concatenate(parts).T)
 
 
 def regress(features: Array, y: Array, ridge: float = 1e-8) -> Array:
     """Least squares on features of shape (terms, samples), leaving out samples where `y` is NaN."""
     known = features[:, ~np.isnan(y)]
-    return damped_step(known @ known.T, -known @ y[~np.isnan(y)], ridge)
+    return Cholesky(known @ known.T, ridge).solve(known @ y[~np.isnan(y)])
 
 
 def block_start(
@@ -53,11 +49,11 @@ def block_start(
     """A polynomial in `rank` combinations of the states, followed by the output channel if there is one."""
     x = filtered(experiment, channels)
     dense, rank = rank is None, rank or len(x)
-    y = np.where(experiment.folds < 0, np.nan, experiment.y)
+    y = np.where(experiment.folds < 0, np.nan, experiment.y[:, 0])
     monomials = all_monomials(rank, degree)
-    system = System(tuple(channels), monomials, np.eye(len(monomials))[1])
+    system = Series.of(channels, monomials, np.eye(len(monomials))[1])
     if channels[-1].source != STATIC_MAP:
-        return Estimate.at_rest(replace(system, projection=_steepest_directions(x, y, rank)), experiment)
+        return Estimate.at_rest(system.with_projection(_steepest_directions(x, y, rank)), experiment)
     # Each basis's last function is nearest to the filter with its poles and no zeros.
     directions = np.eye(len(x))[-rank:] if rank < len(x) else np.eye(len(x))
     if rank < len(x) and len(channels) == 2 and channels[0].basis:
@@ -69,7 +65,7 @@ def block_start(
     passed = [filtered(experiment, [replace(channels[-1], source=-1)], term) for term in terms]
     solution = regress(np.vstack([*passed, np.ones(len(y))]), y, 1e-6)[:-1].reshape(len(terms), -1)
     weights = np.linalg.svd(solution * terms.std(axis=1, keepdims=True))[2][0]
-    system = replace(system, projection=None if dense else directions, output_weights=np.append(weights, 0.0))
+    system = (system if dense else system.with_projection(directions)).with_readout(np.append(weights, 0.0))
     return refine(Estimate.at_rest(system, experiment), ["coefficients"], [0])
 
 
@@ -90,11 +86,9 @@ def loop_start(
     features, options = monomials.workspace(np.ascontiguousarray(x))[: len(monomials)], []
     # The one-step fit can diverge in free run; its linear part alone seldom does.
     for used in (monomials.degrees <= degree, monomials.degrees <= 1):
-        system = System(tuple(channels), monomials, regress(features * used[:, None], target), projection)
-        options.append(
-            Estimate.guessed(replace(system, output_limits=feedback_limits(experiment)), experiment)
-        )
-    return min(options, key=lambda estimate: np.nanmean(estimate.residuals() ** 2))
+        system = Series.of(channels, monomials, regress(features * used[:, None], target), projection)
+        options.append(Estimate.guessed(replace(system, limit=feedback_limit(experiment)), experiment))
+    return min(options, key=Estimate.error)
 
 
 def block_starts(
@@ -105,9 +99,7 @@ def block_starts(
     if not first.system.output or not any(channel.basis for channel in first.system.inputs):
         return [first]
     line = first.system.with_coefficients(np.eye(1, len(first.system.coefficients), 1)[0])
-    singles = [
-        replace(line, output_weights=weights) for weights in np.eye(len(line.output_weights))[1:-1][:2]
-    ]
+    singles = [line.with_readout(weights) for weights in np.eye(line.readout.values.size)[1:-1][:2]]
     # The output filter's direct path can pass for a delay, with the other blocks bent to suit; so also start without.
     strict = [*channels[:-1], replace(channels[-1], feedthrough=False)]
     delayed = refine(block_start(experiment, strict, rank, degree), GROUPS[1:], [10])
@@ -153,17 +145,20 @@ def _steepest_directions(x: Array, y: Array, rank: int) -> Array:
 
 def measured_feedback(experiment: Experiment) -> Array:
     """The output with its gaps bridged, to stand in for the model's own in a first one-step fit."""
-    known = np.flatnonzero(~np.isnan(experiment.y))
-    return np.interp(np.arange(experiment.length), known, experiment.y[known])
+    return bridged(experiment.y[:, 0])
 
 
-def feedback_limits(experiment: Experiment) -> tuple[float, float]:
-    low, high = experiment.output_range
-    return low - FEEDBACK_MARGIN * (high - low), high + FEEDBACK_MARGIN * (high - low)
+def bridged(y: Array) -> Array:
+    known = np.flatnonzero(~np.isnan(y))
+    return np.interp(np.arange(len(y)), known, y[known])
+
+
+def feedback_limit(experiment: Experiment) -> Limit:
+    low, high = experiment.output_range[:, 0].tolist()
+    return Limit(low - FEEDBACK_MARGIN * (high - low), high + FEEDBACK_MARGIN * (high - low))
 
 
 def one_step_target(experiment: Experiment, channels: Sequence[Channel]) -> Array:
     """The output, NaN at each record's first samples, whose lags are not known."""
-    unknown = max(channel.delay + channel.size for channel in channels)
-    age = np.concatenate([np.arange(len(run.y)) for run in experiment.runs])
-    return np.where(age < min(unknown, age.max() // 2), np.nan, experiment.y)
+    unknown, ages = max(channel.delay + channel.size for channel in channels), experiment.ages
+    return np.where(ages < min(unknown, ages.max() // 2), np.nan, experiment.y[:, 0])

@@ -1,4 +1,4 @@
-"""A model as one C file with a step function."""
+"""A form as one C file with a step function."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from pathlib import Path
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from numpy.typing import ArrayLike
 
-from ..model import Model
+from ..systems.cascade import section_matrix
+from ..systems.form import Kind
 from ..writing import write_text
+from .runnable import Runnable
 
 
-def c_source(model: Model, path: str | os.PathLike[str] | None = None, name: str = "model") -> str:
+def c_source(model: Runnable, path: str | os.PathLike[str] | None = None, name: str = "model") -> str:
     """The source of `name`_init and `name`_step; also written to `path` if that is given."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
         raise ValueError(f"name must be a C identifier: a letter, then letters, digits or _, not {name!r}.")
@@ -26,17 +29,18 @@ def c_source(model: Model, path: str | os.PathLike[str] | None = None, name: str
         keep_trailing_newline=True,
     )
     templates.filters.update(literal=_literal, number=_number)
-    system = model.system
+    form = model.form
     source = templates.get_template("model.c.jinja").render(
-        vars(model),
+        model._asdict(),
         name=name,
-        structure=model.structure[0].upper() + model.structure[1:],
-        bank=system.bank,
-        wiring=system.bank.wiring,
-        program=system.program,
-        monomials=system.monomials,
-        terms=len(system.monomials),
-        knots=system.n_knots,
+        inputs=len(model.input_names),
+        outputs=len(model.output_names),
+        Kind=Kind,
+        kinds={operation.kind for operation in form.operations()},
+        taps=form.operations(Kind.INPUT),
+        sections=np.ravel(
+            [section_matrix(form.values[place : place + 2].tolist()) for place in form.sections]
+        ),
         largest=_number(np.inf),
         table=_table,
     )
@@ -58,12 +62,13 @@ def _number(value: float) -> str:
     return repr(float(np.clip(value, -sys.float_info.max, sys.float_info.max)))
 
 
-def _table(name: str, values: np.ndarray) -> str:
+def _table(name: str, entries: ArrayLike, qualifiers: str = "static const") -> str:
+    values = np.asarray(entries)
     whole = values.dtype.kind in "iu"
 
     def braced(part: np.ndarray) -> str:
         return "{" + ", ".join(map(braced if part.ndim > 1 else str if whole else _number, part)) + "}"
 
     shape = "".join(f"[{length}]" for length in values.shape)
-    line = f"static const {'int' if whole else 'double'} {name}{shape} = {braced(values)};"
+    line = f"{qualifiers} {'int' if whole else 'double'} {name}{shape} = {braced(values)};"
     return textwrap.fill(line, 106, subsequent_indent=" " * 8, break_on_hyphens=False)

@@ -8,11 +8,12 @@ import plotly.graph_objects as go
 
 from ..analysis.frequency import lowest_frequency, output_response, variable_response
 from ..analysis.operating_point import OperatingPoint
-from ..analysis.result import frequency_unit, require_model
+from ..analysis.result import NotApplicable, frequency_unit, require_model
 from ..checks import Array
-from ..export.coefficients import state_labels
 from ..model import Model, summary
+from ..model.coefficients import function_labels
 from ..systems.channels import FEEDBACK, Channel
+from ..systems.series import Series
 from .panels import Panels, log_ticks
 from .style import BLUE, COLOURS, GREY, INK, ORANGE, RED, SKY, styled, text
 
@@ -20,6 +21,12 @@ __all__ = ["block_diagram", "candidates", "linear_blocks", "nonlinearity"]
 
 _LINEAR, _NONLINEAR = "#DCEEF8", "#FCE9CC"
 _MOST_ROWS, _MOST_BRANCHES, _MOST_CURVES, _MOST_CANDIDATES = 6, 3, 6, 25
+
+
+def _series(model: Model) -> Series:
+    if not isinstance(system := require_model(model).system, Series):
+        raise NotApplicable("This figure is for models on bases, and this is a state-space model.")
+    return system
 
 
 def _filter_words(channel: Channel) -> list[str]:
@@ -57,7 +64,7 @@ class _Diagram:
 
 def block_diagram(model: Model) -> go.Figure:
     """Linear blocks in blue and static nonlinear ones in orange."""
-    system, diagram = require_model(model).system, _Diagram()
+    system, diagram = _series(model), _Diagram()
     rows = [(model.input_names[c.source], c) for c in system.inputs[:_MOST_ROWS]]
     last = len(rows) - 1 + bool(system.feedback)
     static = textwrap.wrap(summary.describe_static_map(system), 18)
@@ -68,7 +75,8 @@ def block_diagram(model: Model) -> go.Figure:
     if system.is_low_rank:
         count = system.monomials.n_variables
         stages.insert(
-            0, (["weighted sums" if count > 1 else "weighted sum", f"{system.n_states} to {count}"], _LINEAR)
+            0,
+            (["weighted sums" if count > 1 else "weighted sum", f"{system.n_functions} to {count}"], _LINEAR),
         )
     stages += [(["output filter", *_filter_words(system.output)], _LINEAR)] if system.output else []
     stages += [(["saturation"], _NONLINEAR)] * system.saturates
@@ -116,7 +124,7 @@ def block_diagram(model: Model) -> go.Figure:
 
 def _branches(model: Model) -> tuple[list[str], list[int]]:
     """The name of each z, and the most nonlinear of them in falling order."""
-    system, (centre, ranges) = model.system, _variable_ranges(model)
+    system, (centre, ranges) = _series(model), _variable_ranges(model)
     weights = np.abs(system.coefficients[: len(system.monomials)]) * (system.monomials.degrees > 1)
     # A variable that bends nothing on its own may still act in products with others.
     strength = 1e-6 * weights @ (system.monomials.exponents > 0)
@@ -126,7 +134,11 @@ def _branches(model: Model) -> tuple[list[str], list[int]]:
         cut = system.static_map(z)
         strength[k] += np.abs(cut - np.linspace(cut[0], cut[-1], 9)).max()
     strength[0] += np.inf if system.n_knots else 0.0
-    names = state_labels(model) if system.projection is None else [f"z{k + 1}" for k in range(len(strength))]
+    names = (
+        function_labels(system, model.input_names, model.output_name)
+        if system.projection is None
+        else [f"z{k + 1}" for k in range(len(strength))]
+    )
     return names, np.argsort(-strength, kind="stable")[:_MOST_BRANCHES].tolist()
 
 
@@ -135,7 +147,7 @@ def linear_blocks(model: Model) -> go.Figure:
 
     Gain can move freely between blocks, so each is drawn with a peak of 0 dB.
     """
-    system = require_model(model).system
+    system = _series(model)
     slowest = min(lowest_frequency(OperatingPoint.of(model, name)) for name in model.used_inputs[:_MOST_ROWS])
     omega, (names, chosen) = np.geomspace(slowest, np.pi, 400), _branches(model)
     sources = {model.input_names[c.source]: c.source for c in system.inputs}
@@ -165,7 +177,7 @@ def linear_blocks(model: Model) -> go.Figure:
 
 def nonlinearity(model: Model) -> go.Figure:
     """The static map. Of many variables it takes the two that bend it most, the others at their mean."""
-    system, scaling = require_model(model).system, model.scaling
+    system, scaling = _series(model), model.scaling
     (names, chosen), (centre, (lower, upper)) = _branches(model), _variable_ranges(model)
     chosen, result = (
         sorted(chosen[:2]),
@@ -176,14 +188,15 @@ def nonlinearity(model: Model) -> go.Figure:
         z = np.tile(centre, (values[0].size, 1))
         z[:, columns] = np.column_stack([np.ravel(value) for value in values])
         v = system.static_map(z).reshape(values[0].shape)
-        return v if system.output else scaling.unscaled_output(v.clip(*system.output_limits))
+        ends = (system.limit.lower, system.limit.upper) if system.limit else (-np.inf, np.inf)
+        return v if system.output else scaling.unscaled_outputs(v.clip(*ends))
 
     def in_units(k: int, z: Array) -> Array:
         if system.projection is not None:
             return z
         source = [c.source for c in system.channels for _ in range(c.size)][k]
-        scale = scaling.y_scale if source == FEEDBACK else scaling.u_scale[source]
-        offset = scaling.y_offset if source == FEEDBACK else scaling.u_offset[source]
+        scale = scaling.y_scale[0] if source == FEEDBACK else scaling.u_scale[source]
+        offset = scaling.y_offset[0] if source == FEEDBACK else scaling.u_offset[source]
         return z * scale + offset * (not names[k].startswith("psi"))  # a lag is the signal itself
 
     grids = [np.linspace(lower[k], upper[k], 200 if len(chosen) == 1 else 60) for k in chosen]
@@ -205,9 +218,15 @@ def nonlinearity(model: Model) -> go.Figure:
 
 def _variable_ranges(model: Model) -> tuple[Array, Array]:
     """The mean of each z in training, and the range that it kept to."""
-    system, bank, spread = model.system, model.system.bank, model.spread
-    taps = bank.taps[: system.n_states]
-    mean, middle, factor = spread.mean[taps], spread.mean[taps], spread.factor[taps]
+    system, spread = _series(model), model.leader.spread
+    bank, taps = system.bank, system.bank.taps[: system.n_functions]
+    seen = np.vstack(
+        [
+            np.column_stack([spread.mean, spread.factor])[: bank.present],
+            np.zeros((len(bank.channels), 1 + spread.factor.shape[1])),
+        ]
+    )[taps]
+    mean, middle, factor = seen[:, 0], seen[:, 0].copy(), seen[:, 1:]
     direct, reach = np.zeros((len(taps), len(model.input_names))), model.scaling.inputs(model.input_range)
     for row in np.flatnonzero(taps >= bank.present):  # a feedthrough, which the state's spread leaves out
         if (source := bank.channels[taps[row] - bank.present].source) >= 0:
@@ -218,9 +237,9 @@ def _variable_ranges(model: Model) -> tuple[Array, Array]:
                 (high - low) / 2,
             )
     radius = np.linalg.norm(system.mixing @ np.hstack([2.5 * factor, direct]), axis=1)
-    ranges = (system.mixing @ middle + np.outer([-1, 1], radius)).clip(*system.program.state_limits)
-    if system.n_knots:
-        ranges[:, 0] = system.spline_range
+    ranges = (system.mixing @ middle + np.outer([-1, 1], radius)).clip(*system.polynomial.bounds)
+    if system.spline:
+        ranges[:, 0] = system.spline.span
     return system.mixing @ mean, ranges
 
 

@@ -31,7 +31,11 @@ class FreeRun(NamedTuple):
         """The options and the error are those of `Model.score`."""
         outputs = model.simulate_records(data, warmup, after)
         measured = [y[warmup:] for _, y in data.records]
-        return cls(data, outputs, score_of(measured, [y[warmup:] for y in outputs], [0.0] * len(outputs)))
+        return cls(
+            data,
+            outputs,
+            score_of(data.output_names, measured, [y[warmup:] for y in outputs], [0.0] * len(outputs)),
+        )
 
 
 class _Timeline:

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from .. import limits
 from ..checks import one_of, whole_number
 from ..data import Data
 from ..estimation.reshaping import untied
-from ..model.summary import structure_name
 from ..systems.bases import GOBF, Basis, Kautz, Laguerre
 from ..systems.channels import Channel
 from ..systems.monomials import require_term_count
+from ..systems.series import Series
 from ..systems.structure import per_input, require_degree, require_delay, require_flag
-from ..systems.system import System
+from ..systems.system import Structure, System
 
-STRUCTURES = ("linear", "volterra", "wiener", "parallel wiener", "hammerstein", "wiener-hammerstein", "narx")
+_ON_INPUT_BASES = (
+    "linear",
+    "volterra",
+    "wiener",
+    "parallel wiener",
+)  # whose only memory is the inputs' bases
 _KINDS = {"laguerre": Laguerre, "kautz": Kautz, "gobf": GOBF}
 
 
@@ -29,12 +37,23 @@ class Choices:
     delays: list[int | None]
     feedthroughs: list[bool | None]
     degree: int | None
-    structures: tuple[str, ...]
+    names: tuple[str, ...]  # of the families wanted
+    structures: frozenset[Structure]
 
     @classmethod
     def of(
-        cls, data: Data, basis: Any, size: Any, degree: Any, delay: Any, feedthrough: Any, structure: Any
+        cls,
+        families: Mapping[str, tuple[Structure, ...]],
+        data: Data,
+        basis: Any = None,
+        size: Any = None,
+        degree: Any = None,
+        delay: Any = None,
+        feedthrough: Any = None,
+        structure: Any = None,
     ) -> Choices:
+        """`families` has the structures that each name allows."""
+
         def each(name: str, value: Any, check: Any) -> list[Any]:
             return [None if item is None else check(item) for item in per_input(name, value, data)]
 
@@ -42,14 +61,18 @@ class Choices:
         sizes = each("size", size, lambda item: whole_number("size", item, 1, limits.MAX_BASIS_SIZE))
         bases = [b.resized(n) if isinstance(b, Basis) and n else b for b, n in zip(bases, sizes, strict=True)]
         sizes = [b.size if isinstance(b, Basis) else n for b, n in zip(bases, sizes, strict=True)]
+        feedthroughs = each("feedthrough", feedthrough, lambda item: require_flag("feedthrough", item))
         degree = None if degree is None else require_degree(degree)
         if structure is not None:
-            names = [structure] if isinstance(structure, str) else list(structure)
-            structures = tuple(one_of("structure", str(name).lower(), STRUCTURES) for name in names)
-        elif any(bases) or any(sizes):  # then the inputs' bases are the model's only memory
-            structures = STRUCTURES[:4]
+            names = [structure] if isinstance(structure, str) or not np.iterable(structure) else structure
+            structures = tuple(
+                one_of("structure", name.lower() if isinstance(name, str) else name, families)
+                for name in names
+            )
+            if not structures:
+                raise ValueError("structure is an empty list. Name at least one, or leave it out.")
         else:
-            structures = STRUCTURES
+            structures = _ON_INPUT_BASES if any(bases) or any(sizes) else tuple(families)
         if degree is not None:
             structures = tuple(name for name in structures if (name == "linear") == (degree == 1))
         if not structures:
@@ -61,18 +84,30 @@ class Choices:
                 "basis and size are those of the inputs' filters, which a Hammerstein model does not have. "
                 "To choose its output filter, use vk.fit with output_basis."
             )
+        if (
+            structures == ("parallel wiener",)
+            and all(sizes)
+            and (count := sum(sizes)) + sum(map(bool, feedthroughs)) < 3
+        ):
+            raise ValueError(
+                f"A parallel Wiener model mixes three or more basis functions, but size gives "
+                f"only {count}. Use a size of at least 3, or structure='volterra'."
+            )
         if structures == ("volterra",):
             require_term_count([sum(size or 1 for size in sizes)] * (degree or 2))
         delays = each("delay", delay, lambda item: require_delay(item, data))
-        feedthroughs = each("feedthrough", feedthrough, lambda item: require_flag("feedthrough", item))
-        return cls(bases, sizes, delays, feedthroughs, degree, structures)
+        return cls(
+            bases,
+            sizes,
+            delays,
+            feedthroughs,
+            degree,
+            structures,
+            frozenset(s for name in structures for s in families[name]),
+        )
 
-    @property
-    def poles_are_free(self) -> bool:
-        return not any(isinstance(basis, Basis) for basis in self.bases)
-
-    def wants(self, *structures: str) -> bool:
-        return any(name in self.structures for name in structures)
+    def wants(self, *names: str) -> bool:
+        return any(name in self.names for name in names)
 
     def conformed(self, channel: Channel) -> Channel:
         """An input's channel, changed no more than the caller's choices require."""
@@ -101,17 +136,21 @@ class Choices:
             lag = channel.delay if delay is None else delay + (not direct and channel.delay > delay)
             return replace(channel, delay=max(lag, (delay or 0) + (direct is False)))
         direct = channel.feedthrough if direct is None else direct
-        return Channel(source, basis, channel.delay if delay is None else delay, direct)
+        return Channel(
+            source, basis, channel.delay if delay is None else delay, direct, isinstance(kind, Basis)
+        )
 
     def fits(self, system: System) -> bool:
         """Whether the inputs' channels are as the caller fixed them."""
         return all(_same(self.conformed(channel), channel) for channel in system.inputs)
 
     def allows(self, system: System) -> bool:
-        name = structure_name(system).lower()
-        name = {"static": "hammerstein", "constant": "linear", "arx": "narx"}.get(name, name)
-        degree = None if system.n_knots else system.monomials.degree
-        return name in self.structures and self.degree in (None, degree) and self.fits(system)
+        has_degree = (
+            isinstance(system, Series) and not system.spline and system.monomials.degree == self.degree
+        )
+        return (
+            system.structure in self.structures and (self.degree is None or has_degree) and self.fits(system)
+        )
 
 
 def _same(one: Channel, other: Channel) -> bool:
@@ -119,6 +158,6 @@ def _same(one: Channel, other: Channel) -> bool:
 
 
 def _basis_or_kind(basis: Any) -> Basis | type:
-    if isinstance(basis, Basis) or basis in _KINDS.values():
+    if isinstance(basis, Basis) or any(basis is kind for kind in _KINDS.values()):
         return basis
     return _KINDS[one_of("basis", str(basis).lower(), _KINDS)]

@@ -1,4 +1,4 @@
-"""The call itself: arguments, the contest, the last fit on all the data, and the findings."""
+"""The call itself: arguments, the runner, the last fit on all the data, and the findings."""
 
 from __future__ import annotations
 
@@ -14,26 +14,31 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import no_unknown_options, one_of, positive_number, whole_number
+from ..checks import no_unknown_options, one_of, positive_number, require_executor, whole_number
 from ..compiled import one_blas_thread
 from ..data import Data, require_data
+from ..entropy import select_inputs
 from ..estimation.estimate import Estimate
-from ..estimation.experiment import Experiment, Run
+from ..estimation.experiment import Experiment, WeightedRecord
+from ..estimation.finishing import finished
 from ..estimation.refinement import refine
 from ..estimation.robust import minimum_entropy, without_outliers, without_spikes
-from ..fitting import LOSSES, finished
+from ..fitting import LOSSES
 from ..model import Model
 from ..model.findings import Findings, Tried
-from ..model.summary import describe, structure_name
+from ..model.summary import describe
 from ..systems.bases import Basis
 from ..systems.structure import PerInput
-from .candidate import Candidate, Stopped, Trail, best_of, pass_cost
+from ..systems.system import Structure
+from . import settings
+from .candidate import Candidate, best_of
 from .choices import Choices
-from .contest import Contest
-from .tournament import play, winner
+from .families import FAMILIES
+from .fitter import Fitter, Stopped, iteration_work
+from .loop import search, winner
+from .runner import Runner
 
-FEWEST_SAMPLES = 30
-_LAST_FIT_WORK = 0.4  # of one iteration; it bounds the samples that the last fit takes
+_STRUCTURES = {family.name: family.structures for family in reversed(FAMILIES)}
 
 
 def identify(
@@ -84,39 +89,37 @@ def identify(
     >>> model.score(test, warmup=10).rmse  # doctest: +SKIP
     """
     no_unknown_options(unknown, list(signature(identify).parameters)[:-1])
-    choices = Choices.of(require_data(data), basis, size, degree, delay, feedthrough, structure)
+    choices = Choices.of(_STRUCTURES, require_data(data), basis, size, degree, delay, feedthrough, structure)
     one_of("loss", loss, LOSSES)
     budget = None if time_budget is None else positive_number("time_budget", time_budget)
-    contest = Contest(choices, whole_number("seed", seed), budget, progress, executor)
-    with closing(contest.bar), one_blas_thread():
+    runner = Runner(choices, whole_number("seed", seed), budget, progress, require_executor(executor))
+    with closing(runner.bar), one_blas_thread():
         measured = _canonical(Experiment.of(data))
         experiment, notes = measured, []
         try:
             if loss == "entropy":
-                experiment = _cleaned(contest, measured, data)
-            play(contest, experiment, _selected(experiment, data))
+                experiment = _cleaned(runner, measured, data)
+            search(runner, experiment, _selected(experiment, data))
             polish = partial(
-                _polished, candidate=winner(contest) if contest.allowed else None, experiment=experiment
+                _polished, candidate=winner(runner) if runner.allowed else None, experiment=experiment
             )
-            (estimate,) = contest.run("fitting to all the data", 100, [polish], 1)
+            (estimate,) = runner.run("fitting to all the data", [polish])
         except (Stopped, KeyboardInterrupt):
-            if not contest.allowed:
+            if not runner.allowed:
                 raise KeyboardInterrupt from None
-            cause = (
-                "The time budget ran out" if budget and not contest.interrupted.is_set() else "Interrupted"
-            )
+            cause = "The time budget ran out" if budget and not runner.interrupted.is_set() else "Interrupted"
             notes.append(f"{cause}: this is the best model found until then.")
-            estimate = winner(contest).estimate
+            estimate = winner(runner).estimate
         if loss == "entropy":
             part = measured.part(estimate.experiment.length, len(estimate.states))
-            estimate = minimum_entropy(estimate.on(part), winner(contest).free)
+            estimate = minimum_entropy(estimate.on(part), winner(runner).free)
         final = finished(estimate, experiment)
-        if final.prior.noise.drift and len(final.states) == 1 and not final.system.feedback:
+        if final.prior.noise.drift and len(final.states) == 1 and not final.system.has_loop:
             final = _at_latest_level(final)
             notes.append(
                 "The output's level drifts during the record; the model takes the level of its last quarter."
             )
-        return Model.of(final, data, _findings(contest, estimate, data, loss, notes))
+        return Model.of(final, data, _findings(runner, estimate, data, loss, notes))
 
 
 def _at_latest_level(estimate: Estimate) -> Estimate:
@@ -132,87 +135,94 @@ def _canonical(experiment: Experiment) -> Experiment:
     Units, offsets and the order of records then leave the very same numbers, so the search takes the same path.
     """
     runs = []
-    for u, y, weight in experiment.runs:
+    for u, y, weight in experiment.records:
         # A logger's or a simulation's first few samples are often start-up values that obey no model.
         kept = slice(min(len(y) // 40, 10), None)
-        runs.append(Run(_rounded(u[kept]), _rounded(y[kept]), weight[kept]))
+        runs.append(WeightedRecord(_rounded(u[kept]), _rounded(y[kept]), weight[kept]))
     runs.sort(key=lambda run: (-len(run.y), run.u[:1000].tolist(), np.nan_to_num(run.y[:1000]).tolist()))
-    longest = sum(int(run.weight.sum()) for run in runs if len(run.y) >= FEWEST_SAMPLES // 2)
-    if longest < FEWEST_SAMPLES:
+    longest = sum(int(run.weight.sum()) for run in runs if len(run.y) >= settings.SHORTEST_RECORD)
+    if longest < settings.FEWEST_SAMPLES:
         raise ValueError(
-            f"Too few samples: identify needs at least {FEWEST_SAMPLES} outputs in unbroken records of "
-            f"{FEWEST_SAMPLES // 2} or more, and the data has {longest}."
+            f"Too few samples: identify needs at least {settings.FEWEST_SAMPLES} outputs in unbroken records of "
+            f"{settings.SHORTEST_RECORD} or more, and the data has {longest}."
         )
-    low, high = _rounded(np.array(experiment.output_range)).tolist()
-    return replace(experiment, runs=tuple(runs), rest=_rounded(experiment.rest), output_range=(low, high))
+    return replace(
+        experiment,
+        records=tuple(runs),
+        rest=_rounded(experiment.rest),
+        output_range=_rounded(experiment.output_range),
+    )
 
 
 def _rounded(values: np.ndarray) -> np.ndarray:
-    return np.rint(values * 2.0**24) / 2.0**24 + 0.0
+    return np.rint(values / settings.ROUNDING) * settings.ROUNDING + 0.0
 
 
 def _selected(experiment: Experiment, data: Data) -> list[int]:
     """The inputs on which the output depends, by Rényi dependence."""
     if data.n_inputs == 1:
         return [0]
-    from ..entropy import select_inputs
-
-    part = data.with_records([(run.u, run.y) for run in experiment.part(5000).runs])
+    part = data.with_records([(run.u, run.y) for run in experiment.part(settings.SCREENING_SAMPLES).records])
     try:
         return [data.input_index(name) for name in select_inputs(part).inputs]
     except ValueError:  # too few rows for so many lags: held-out error alone decides
         return []
 
 
-def _cleaned(contest: Contest, experiment: Experiment, data: Data) -> Experiment:
+def _cleaned(runner: Runner, experiment: Experiment, data: Data) -> Experiment:
     """The experiment without the samples that a first, quick model's minimum-entropy fit finds to be outliers."""
     structures = ("linear", "volterra", "wiener", "hammerstein")
-    choices = Choices.of(data, None, None, None, contest.choices.delays, None, structures)
-    share_of_budget = (contest.deadline - time.time()) / 3
+    choices = Choices.of(_STRUCTURES, data, delay=runner.choices.delays, structure=structures)
+    share_of_budget = (runner.deadline - time.time()) / 3
     pilot, cleaned = (
-        Contest(choices, contest.seed, share_of_budget, False, contest.executor),
+        Runner(choices, runner.seed, share_of_budget, False, runner.executor),
         without_spikes(experiment),
     )
-    contest.bar.set_description_str("finding outliers")
+    runner.bar.set_description_str("finding outliers")
     with suppress(Stopped):
-        play(pilot, cleaned, _selected(cleaned, data))
+        search(pilot, cleaned, _selected(cleaned, data))
     if pilot.interrupted.is_set():
         raise KeyboardInterrupt
     best = winner(pilot)
     return without_outliers(experiment, minimum_entropy(best.estimate.on(experiment), best.free))
 
 
-def _polished(trail: Trail, candidate: Candidate | None, experiment: Experiment) -> Estimate:
+def _polished(fitter: Fitter, candidate: Candidate | None, experiment: Experiment) -> Estimate:
     if candidate is None:
         raise ValueError(
             "No model with the choices given could be fitted to so few samples. Reduce size or degree."
         )
     estimate = candidate.estimate
-    affordable = int(estimate.experiment.length * _LAST_FIT_WORK / pass_cost(estimate))
-    larger = experiment.part(max(affordable, estimate.experiment.length), 200)
-    trail.checkpoint()
+    affordable = int(estimate.experiment.length * settings.LAST_FIT_WORK / iteration_work(estimate))
+    larger = experiment.part(max(affordable, estimate.experiment.length), settings.LAST_FIT_RECORDS)
+    fitter.checkpoint()
     if larger.length > estimate.experiment.length:
-        estimate = refine(estimate.on(larger), ["states"], [3])
-    return refine(estimate, candidate.free, [8, 12] if "states" in candidate.free else [0], 1e-4)
+        estimate = refine(estimate.on(larger), ["states"], settings.STATE_ROUNDS)
+    return refine(
+        estimate,
+        candidate.free,
+        settings.LAST_ROUNDS if "states" in candidate.free else [0],
+        settings.LAST_TOLERANCE,
+    )
 
 
-def _findings(contest: Contest, estimate: Estimate, data: Data, loss: str, notes: list[str]) -> Findings:
-    scale, chosen = estimate.experiment.scaling.y_scale, winner(contest)
+def _findings(runner: Runner, estimate: Estimate, data: Data, loss: str, notes: list[str]) -> Findings:
+    scale, chosen = float(estimate.experiment.scaling.y_scale[0]), winner(runner)
 
     def rmse(candidate: Candidate) -> float:
         return scale * math.sqrt(candidate.error)
 
-    def best(name: str) -> float | None:
-        own = [c for c in contest.candidates if structure_name(c.estimate.system) == name]
-        return rmse(best_of([c for c in own if c.refitted is not None] or own)) if own else None
+    def best(structure: Structure) -> float | None:
+        own = [c for c in runner.candidates if c.system.structure is structure]
+        return rmse(best_of([c for c in own if c.is_finalist] or own)) if own else None
 
     # The finalists, and the two best others of each structure.
     shown: dict[tuple[str, str], Tried] = {}
-    ranked = sorted(contest.candidates, key=lambda c: (c is not chosen, c.refitted is None, c.score))
-    for candidate in ranked + sorted(contest.screened, key=lambda c: c.score):
-        system, finalist = candidate.estimate.system, candidate.refitted is not None
+    ranked = sorted(runner.candidates, key=lambda c: (c is not chosen, not c.is_finalist, c.score))
+    for candidate in ranked + sorted(runner.screened, key=lambda c: c.score):
+        system, finalist = candidate.system, candidate.is_finalist
         key = (
-            structure_name(system),
+            system.structure.value,
             describe(system) + "; learned prior" * candidate.is_learned,
         )
         if key not in shown and (finalist or sum(name == key[0] for name, _ in shown) < 2):
@@ -220,9 +230,9 @@ def _findings(contest: Contest, estimate: Estimate, data: Data, loss: str, notes
                 *key, round(candidate.parameters), rmse(candidate), finalist, candidate is chosen
             )
     used = {channel.source for channel in estimate.system.inputs}
-    if structure_name(estimate.system) == "constant":
+    if estimate.system.structure is Structure.CONSTANT:
         notes.append("No candidate beats the mean of the output on held-out data, so the model is that mean.")
-    elif rmse(chosen) >= (best("constant") or math.inf):
+    elif rmse(chosen) >= (best(Structure.CONSTANT) or math.inf):
         notes.append("No candidate beats the mean of the output on held-out data: do not rely on this model.")
     elif dropped := [name for column, name in enumerate(data.input_names) if column not in used]:
         notes.append(f"Inputs dropped, since held-out error is no worse without them: {', '.join(dropped)}.")
@@ -235,10 +245,12 @@ def _findings(contest: Contest, estimate: Estimate, data: Data, loss: str, notes
         data.label,
         int(np.count_nonzero(~np.isnan(data.y))),
         "identify" + " with minimum error entropy" * (loss == "entropy"),
-        scale * math.sqrt(np.nanmean(estimate.residuals() ** 2)),
+        scale * math.sqrt(estimate.error()),
         rmse(chosen),
-        best("linear"),
-        best("constant"),
+        best(Structure.LINEAR),
+        best(Structure.CONSTANT),
         tuple(sorted(shown.values(), key=lambda tried: tried.held_out_rmse)),
         tuple(notes),
+        searched=True,
+        robust=loss == "entropy",
     )

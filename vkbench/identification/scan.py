@@ -7,21 +7,22 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..checks import Array
+from ..cholesky import Cholesky
+from ..estimation.autoregression import burg
 from ..estimation.experiment import Experiment
 from ..systems.bases import Basis, Kautz, Laguerre, no_slower_than, pair_section, section_with
 from ..systems.cascade import Section
 from ..systems.channels import Channel
 from ..systems.monomials import all_monomials
+from . import settings
 
-LONGEST_DELAY = 150
-_SAMPLES = 4000
-_DAMPINGS = (0.08, 0.3, 0.7, 1.5)
+_PEAK_ORDER, _PEAK_SAMPLES = 24, 20_000  # of the autoregression that finds resonances
+_LEAST_RESONANT = 0.6  # a pole's radius
 
 
-class Leads(NamedTuple):
+class Scan(NamedTuple):
     """The best channel for each of several small models, and the share of the target that the best explains."""
 
     first_order: Channel
@@ -42,15 +43,11 @@ def mode(frequency: float, damping: float) -> Section:
 
 def resonances(signal: Array, count: int = 3) -> list[Section]:
     """The sharpest strong peaks in a signal's spectrum, from an autoregression."""
-    order = min(len(signal) // 12, 24)
+    order = min(len(signal) // 12, _PEAK_ORDER)
     if order < 2:
         return []
-    lags = sliding_window_view(np.nan_to_num(signal[:20_000]), order + 1)[:, ::-1]
-    gram = lags.T @ lags
-    polynomial = np.append(
-        1.0, -np.linalg.solve(gram[1:, 1:] + (1e-9 * gram[0, 0] + 1e-200) * np.eye(order), gram[1:, 0])
-    )
-    poles = [p for p in np.roots(polynomial) if p.imag > 0 and abs(p) > 0.6]
+    *_, (_, _, polynomial) = burg(signal[:_PEAK_SAMPLES], order)
+    poles = [p for p in np.roots(polynomial) if p.imag > 0 and abs(p) > _LEAST_RESONANT]
     poles.sort(key=lambda p: abs(np.polyval(polynomial, p / abs(p))) ** 2 / max(1 - abs(p), 1e-3))
     return [pair_section(p * min(1.0, 0.999 / abs(p))) for p in poles[:count]]
 
@@ -59,16 +56,16 @@ def slowest_frequency(experiment: Experiment) -> float:
     return min(max(1.1 * experiment.drift_rate, 5e-4), 0.2)
 
 
-def scan(experiment: Experiment, source: int, target: Array, delay: int | None = None) -> Leads:
+def scan(experiment: Experiment, source: int, target: Array, delay: int | None = None) -> Scan:
     """Regress `target`, shifted by each delay, on the filtered input; one Gram matrix serves all delays."""
-    longest = max(len(run.y) for run in experiment.runs)
+    longest = max(len(record.y) for record in experiment.records)
     earliest = (delay or 0) - 1  # one sample earlier than the shortest delay stands for a feedthrough
-    delays = np.arange(earliest, (min(longest // 5, LONGEST_DELAY) if delay is None else delay) + 1)
-    step = max(experiment.length // _SAMPLES, 1)
+    delays = np.arange(earliest, (min(longest // 5, settings.LONGEST_DELAY) if delay is None else delay) + 1)
+    step = max(experiment.length // settings.SCAN_SAMPLES, 1)
     inputs, shifted = [], []
-    for run, y in zip(experiment.runs, experiment.split(np.nan_to_num(target)), strict=True):
+    for record, y in zip(experiment.records, experiment.split(np.nan_to_num(target)), strict=True):
         times = np.arange(min(len(y) // 20, 200) + 1, len(y) - int(delays[-1]), step)
-        inputs.append((run.u[:, source], times))
+        inputs.append((record.u[:, source], times))
         shifted.append(y[times[:, None] + delays])
     targets = np.concatenate(shifted)
     targets -= targets.mean(axis=0)
@@ -79,14 +76,18 @@ def scan(experiment: Experiment, source: int, target: Array, delay: int | None =
 
     def unexplained(features: Array, counts: list[int]) -> Array:
         features = features - features.mean(axis=1, keepdims=True)
-        gram = features @ features.T
-        factor = np.linalg.cholesky(gram + np.diag(1e-9 * np.diag(gram) + 1e-12))
-        explained = np.cumsum(np.linalg.solve(factor, features @ targets) ** 2, axis=0)[np.array(counts) - 1]
-        # A periodic input fits as well a period later, so the shorter delay gets the benefit of the doubt.
-        return np.maximum(1 - explained / total, 1e-9) * (1 + 0.02 * np.abs(delays) / (delays[-1] + 1))
+        parts = Cholesky(features @ features.T + 1e-12 * np.eye(len(features)), 1e-9).whitened(
+            features @ targets
+        )
+        explained = np.cumsum(parts**2, axis=0)[np.array(counts) - 1]
+        return np.maximum(1 - explained / total, 1e-9) * (
+            1 + settings.LATE_PRICE * np.abs(delays) / (delays[-1] + 1)
+        )
 
-    frequencies = np.geomspace(slowest_frequency(experiment), 2.6, 14)
-    sections = [mode(w, z) for w in frequencies for z in _DAMPINGS] + resonances(target)
+    frequencies = np.geomspace(
+        slowest_frequency(experiment), settings.FASTEST_FREQUENCY, settings.SCAN_FREQUENCIES
+    )
+    sections = [mode(w, z) for w in frequencies for z in settings.SCAN_DAMPINGS] + resonances(target)
     sections = [no_slower_than(section, experiment.drift_rate) for section in sections]
     poles = [math.exp(-w) for w in frequencies] + [-0.5]
     linear = np.array([unexplained(filtered(Laguerre(pole, 1)), [1]) for pole in poles])
@@ -98,14 +99,14 @@ def scan(experiment: Experiment, source: int, target: Array, delay: int | None =
         powers = np.vstack([x, filtered(basis.resized(2), 2), filtered(basis.resized(2), 3)])
         scores.append(np.vstack([unexplained(powers, [2, 4, 8]), unexplained(products, [5, 14])]))
 
-    def lead(values: Array, bases: list[Basis]) -> Channel:
+    def best(values: Array, bases: list[Basis]) -> Channel:
         index, lag = np.unravel_index(values.argmin(), values.shape)
         return Channel(source, bases[index], int(delays[max(int(lag), 1)]), feedthrough=bool(lag == 0))
 
     table = np.array(scores).transpose(1, 0, 2)
     second, fourth, hammerstein, wiener, volterra = (
-        lead(values, [Kautz(section[0], section[1], size) for section in sections])
+        best(values, [Kautz(section[0], section[1], size) for section in sections])
         for values, size in zip(table, (2, 4, 2, 2, 4), strict=True)
     )
-    first = lead(linear[:, 0], [Laguerre(pole, 1) for pole in poles])
-    return Leads(first, second, fourth, wiener, volterra, hammerstein, float(1 - table.min()))
+    first = best(linear[:, 0], [Laguerre(pole, 1) for pole in poles])
+    return Scan(first, second, fourth, wiener, volterra, hammerstein, float(1 - table.min()))

@@ -17,7 +17,10 @@ class Tried:
 
 @dataclass(frozen=True)
 class Findings:
-    """`held_out_rmse` is measured on blocks of the training data that the coefficients were not fitted to."""
+    """`held_out_rmse` is measured on blocks of the training data that the coefficients were not fitted to.
+
+    `method` is for the reader. `searched` says that the data chose the poles, and `robust` that outliers were left out.
+    """
 
     data: str = ""
     samples: int = 0
@@ -28,3 +31,5 @@ class Findings:
     mean_held_out_rmse: float | None = None
     candidates: tuple[Tried, ...] = ()
     notes: tuple[str, ...] = ()
+    searched: bool = False
+    robust: bool = False

@@ -1,206 +1,298 @@
-"""A fitted model, in the user's units."""
+"""What a user can do with a model."""
 
 from __future__ import annotations
 
 import os
-import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, real_array, signal, whole_number
-from ..compiled import one_blas_thread
-from ..data import Data, Record, require_data
-from ..estimation.estimate import Estimate, Prior, StateSpread
-from ..estimation.experiment import Experiment, Run, Scaling
-from ..estimation.initial_state import likeliest_start, rest_state, state_spread
-from ..systems.bases import Basis
-from ..systems.system import System
+from ..checks import Array, whole_number
+from ..data import Data, Record, as_columns, require_data
+from ..export import model_file
+from ..export.runnable import Runnable
 from . import summary
-from .findings import Findings
+from .contents import Contents
+from .matching import input_array, matching, output_array
 from .score import Score, score_of
+from .stream import Stream, excess, warn_if_beyond_range
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
 _CARRIED_START = 100  # outputs that set the state at the start of the earlier data
 
 
-class ExtrapolationWarning(UserWarning):
-    """The input goes well beyond the range that the model was trained on."""
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """What `fit`, `search` and `identify` return. Print it for a summary.
+class Model(Contents):
+    """Simulate it, score it on data, print it, save it or export it.
 
-    Attributes
-    ----------
-    system : the structure and its parameters, in scaled units.
-    scaling : from the user's units to the scaled ones.
-    rest_state, spread : the state at rest, and the distribution of the states seen in training.
-    prior : the penalties that the fit used, and the model of its residuals.
-    input_range : the lowest and highest training value of each input, shape (2, inputs).
-    findings : errors and candidates from training.
+    `vk.identify`, `vk.fit` and `vk.search` make one, and `vk.load_model` reads one.
+
+    ========================================  ==================================================
+    print(model), model.summary()             its structure, poles and errors
+    model.simulate(u), model.stream()         its output for an input, at once or chunk by chunk
+    model.score(data)                         its free-run error on measurements
+    model.outputs["T1"]                       the model of one of several outputs
+    model.save(path)                          a JSON file that later versions also read
+    model.to_c(), to_control(), to_pandas()   C source, a python-control system, a table
+    vk.analysis.overview(model, train)        kernels, responses, residual tests and bands
+    ========================================  ==================================================
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> model = vk.fit(train, vk.Kautz(b=0.9, c=-0.7, size=6))
+    >>> model.structure, model.simulate(test.u).shape
+    ('Volterra', (100,))
     """
 
-    system: System
-    scaling: Scaling
-    rest_state: Array
-    spread: StateSpread
-    prior: Prior
-    input_range: Array
-    input_names: tuple[str, ...]
-    output_name: str
-    dt: float | None
-    findings: Findings = field(default_factory=Findings)
-
-    @classmethod
-    def of(cls, estimate: Estimate, data: Data, findings: Findings) -> Model:
-        experiment = estimate.experiment
-        rest = rest_state(estimate.system, experiment)
-        return cls(
-            estimate.system,
-            experiment.scaling,
-            rest,
-            state_spread(estimate, rest),
-            estimate.prior,
-            experiment.input_range,
-            data.input_names,
-            data.output_name,
-            data.dt,
-            findings,
-        )
-
-    @property
-    def structure(self) -> str:
-        """The kind of model in the field's words, such as "Wiener-Hammerstein"."""
-        return summary.structure_name(self.system)
-
-    @property
-    def basis(self) -> Basis | None:
-        """The first input's basis; `system.channels` has them all."""
-        return self.system.channels[0].basis
-
-    @property
-    def degree(self) -> int:
-        """The polynomial's degree; 3 for a spline, which is piecewise cubic."""
-        return 3 if self.system.n_knots else max(self.system.monomials.degree, 1)
-
-    @property
-    def n_terms(self) -> int:
-        return len(self.system.coefficients)
-
-    @property
-    def used_inputs(self) -> tuple[str, ...]:
-        """The inputs that affect the output. `simulate` takes all of `input_names` and ignores the others."""
-        sources = {channel.source for channel in self.system.inputs}
-        return tuple(name for column, name in enumerate(self.input_names) if column in sources)
-
     def simulate(self, u: ArrayLike, y_start: ArrayLike | None = None) -> Array:
-        """The free-run output, one value for each sample of `u`.
+        """The free-run output for an input. An ExtrapolationWarning says when not to trust it.
 
-        The run starts at rest or, given the first measured outputs `y_start`, in the state that explains them
-        best. An ExtrapolationWarning says when `u` goes well beyond the training range.
+        Parameters
+        ----------
+        u : array or DataFrame
+            (samples,) or (samples, inputs), with a column for each of `input_names`.
+        y_start : array, optional
+            The first measured outputs. The run starts in the state that explains them best, and otherwise at rest.
+
+        Returns
+        -------
+        array
+            (samples,) for one output, else (samples, outputs).
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> model = vk.fit(train, vk.Kautz(0.9, -0.7, 6))
+        >>> y = model.simulate(test.u, y_start=test.y[:10])
         """
-        inputs = self._inputs(u)
-        self._warn_if_beyond_range(inputs)
-        return self._simulate(inputs, y_start)
+        inputs = input_array(self, u)
+        warn_if_beyond_range(self, inputs)
+        return Stream.started(self, inputs, output_array(self, y_start)).advance(inputs)
 
     def stream(self, u_start: ArrayLike | None = None, y_start: ArrayLike | None = None) -> Stream:
-        """A simulation that takes its input in chunks. `u_start` and `y_start` are its first measured samples."""
+        """A simulation that takes its input in chunks.
+
+        Parameters
+        ----------
+        u_start, y_start : array, optional
+            The first measured samples, which set the state. The stream starts at the beginning of them.
+
+        Returns
+        -------
+        Stream
+            Call it with each chunk of input; the outputs joined equal one whole simulation.
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> stream = vk.fit(train, vk.Kautz(0.9, -0.7, 6)).stream()
+        >>> first, second = stream(test.u[:40]), stream(test.u[40:])
+        """
         if (u_start is None) != (y_start is None):
             raise ValueError("Give both u_start and y_start, or neither.")
-        return self._started(self._inputs([] if u_start is None else u_start), y_start)
-
-    def _started(self, inputs: Array, y_start: ArrayLike | None) -> Stream:
-        y = np.empty(0) if y_start is None else signal("y_start", np.atleast_1d(y_start), allow_missing=True)
-        if len(y) > len(inputs):
-            raise ValueError(f"y_start has {len(y)} samples, but u has only {len(inputs)}.")
-        if np.isnan(y).all():
-            return Stream(self, self.rest_state.copy())
-        with np.errstate(over="ignore"):
-            y = self.scaling.output(y).clip(-1e100, 1e100)
-        run = Run(self.scaling.inputs(inputs[: len(y)]), y, (~np.isnan(y)).astype(float))
-        window = Experiment((run,), self.scaling, np.zeros(len(self.input_names)), self.input_range)
-        with one_blas_thread():
-            return Stream(
-                self, *likeliest_start(self.system, self.prior, self.spread, self.rest_state, window)
-            )
+        inputs = input_array(self, [] if u_start is None else u_start)
+        return Stream.started(self, inputs, output_array(self, y_start))
 
     def simulate_records(self, data: Data, warmup: int = 0, after: Data | None = None) -> list[Array]:
-        """The free-run output for each record of `data`; the options are those of `score`."""
-        data, warmup = self._matching(data), whole_number("warmup", warmup)
+        """The free runs behind `score`.
+
+        Parameters
+        ----------
+        data, warmup, after
+            As in `score`.
+
+        Returns
+        -------
+        list of arrays
+            For each record, the output at every sample.
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> (y,) = vk.fit(train, vk.Kautz(0.9, -0.7, 6)).simulate_records(test, after=train)
+        """
+        data, warmup = matching(self, data), whole_number("warmup", warmup)
         if after is None:
-            return [self._simulate(u, y[:warmup]) for u, y in data.records]
+            return [Stream.started(self, u, as_columns(y)[:warmup]).advance(u) for u, y in data.records]
         if len(require_data(after).records) != len(data.records):
             raise ValueError(
                 f"`after` has {len(after.records)} records, but the data has {len(data.records)}."
             )
-        pairs = zip(self._matching(after).records, data.records, strict=True)
+        pairs = zip(matching(self, after).records, data.records, strict=True)
         return [self._continued(before, record.u) for before, record in pairs]
 
     def _continued(self, before: Record, inputs: Array) -> Array:
-        states = (self.rest_state, self.spread.mean + self.spread.factor.sum(axis=1))
-        y, other = (self._run_through(before.u, inputs, state) for state in states)
-        if np.allclose(y, other, rtol=0, atol=1e-6 * self.scaling.y_scale):
+        def run_through(state: Array) -> Array:
+            stream = Stream(self, state)
+            stream.advance(before.u)
+            return stream.advance(inputs)
+
+        elsewhere = self.ensemble.joined([p.spread.mean + p.spread.factor.sum(axis=1) for p in self.parts])
+        y, other = run_through(self.rest_state), run_through(elsewhere)
+        if np.allclose(y / self.scaling.y_scale, other / self.scaling.y_scale, rtol=0, atol=1e-6):
             return y
         # The model still remembers how the earlier record began. Its level there says little about the level now.
-        return self._run_through(before.u, inputs, self._started(before.u, before.y[:_CARRIED_START]).state)
-
-    def _run_through(self, earlier: Array, inputs: Array, state: Array) -> Array:
-        stream = Stream(self, state)
-        stream.advance(earlier)
-        return stream.advance(inputs)
+        started = Stream.started(self, before.u, as_columns(before.y)[:_CARRIED_START])
+        return run_through(self.ensemble.without_levels(started.state))
 
     def score(self, data: Data, warmup: int = 0, after: Data | None = None) -> Score:
-        """The free-run error on `data`, leaving out missing outputs.
+        """The free-run error on measurements, leaving out missing outputs.
 
-        Each record starts at rest. With `warmup`, its first outputs set the initial state and are not scored.
-        With `after`, it continues from the end of the matching record of that data.
+        Parameters
+        ----------
+        data : Data
+            For a test, data that did not help to choose the model.
+        warmup : int
+            Each record's first outputs set its initial state and are not scored. With 0 it starts at rest.
+        after : Data, optional
+            Each record goes on from the end of the matching record of this data.
+
+        Returns
+        -------
+        Score
+            With `rmse`, `mse`, `fit`, `samples` and `beyond_range`; and those of each of its `records` and `outputs`.
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> vk.fit(train, vk.Kautz(0.9, -0.7, 6)).score(test, warmup=10).samples
+        90
         """
-        simulated = self.simulate_records(data, warmup, after)
-        data = self._matching(data)
+        simulated, data = self.simulate_records(data, warmup, after), matching(self, data)
         return score_of(
+            self.output_names,
             [y[warmup:] for _, y in data.records],
             [y[warmup:] for y in simulated],
-            [self.beyond_range(u) for u, _ in data.records],
+            [excess(self, u)[0] for u, _ in data.records],
         )
 
     def beyond_range(self, u: ArrayLike) -> float:
-        """The share of the samples of `u` at which an input that the model uses is outside its training range."""
-        return self._excess(self._inputs(u))[0]
+        """How much of an input lies outside the training range.
+
+        Parameters
+        ----------
+        u : array or DataFrame
+            As in `simulate`.
+
+        Returns
+        -------
+        float
+            The share of the samples at which an input that the model uses is outside its range.
+
+        Examples
+        --------
+        >>> vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6)).beyond_range([0.0, 100.0])
+        0.5
+        """
+        return excess(self, input_array(self, u))[0]
 
     def summary(self) -> dict[str, Any]:
-        """Structure, poles, errors and candidates as plain values, ready for JSON."""
+        """What printing the model shows, as plain values.
+
+        Returns
+        -------
+        dict
+            The structure, poles, errors and candidates, ready for JSON. With several outputs those are the first
+            one's, and "outputs" has such a dict for each.
+
+        Examples
+        --------
+        >>> vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6)).summary()["terms"]
+        28
+        """
         return summary.as_dict(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, which `vk.load_model` reads."""
-        from ..export.model_file import save_model
+        """Write the model as JSON, which `vk.load_model` reads.
 
-        save_model(self, path)
+        Parameters
+        ----------
+        path : str or Path
+            A failed write leaves an existing file as it was.
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6)).save("drive.json")
+        """
+        model_file.write(path, self)
 
     def to_c(self, path: str | os.PathLike[str] | None = None, name: str = "model") -> str:
-        """One C file with a step function and no dependencies; written to `path` if given."""
+        """One C file with a step function and no dependencies.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            Where to write it.
+        name : str
+            The prefix of every symbol, as in `name`_init and `name`_step.
+
+        Returns
+        -------
+        str
+            The source.
+
+        Examples
+        --------
+        >>> source = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6)).to_c("drive.c", name="drive")
+        """
         from ..export.c_source import c_source
 
-        return c_source(self, path, name)
+        return c_source(self._runnable(), path, name)
 
     def to_control(self) -> Any:
-        """A discrete-time python-control system."""
+        """The model as a discrete-time python-control system, whose zero state is the model's rest.
+
+        Returns
+        -------
+        control.StateSpace or control.NonlinearIOSystem
+            The first if the model is linear and has no offset, as from `vk.analysis.linearised`.
+
+        Examples
+        --------
+        >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6))
+        >>> vk.analysis.linearised(model, about=1.0).to_control().nstates
+        6
+        """
         from ..export.control_system import control_system
 
-        return control_system(self)
+        return control_system(self._runnable())
 
     def to_pandas(self) -> pd.DataFrame:
-        """The coefficients, labelled."""
-        from ..export.coefficients import coefficient_table
+        """The coefficients, labelled and in the user's units.
+
+        Returns
+        -------
+        DataFrame
+            A row for each term, with its `part`, `order` and `coefficient`.
+
+        Examples
+        --------
+        >>> vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 2)).to_pandas().index[1]
+        'psi1(u)'
+        """
+        from .coefficients import coefficient_table
 
         return coefficient_table(self)
+
+    def _runnable(self) -> Runnable:
+        signals = self.input_names, self.output_names, self.dt, self.input_range
+        return Runnable(
+            self.ensemble.form,
+            self.rest_state,
+            self.scaling,
+            *signals,
+            self.structure,
+            self.ensemble.is_linear,
+        )
 
     def __repr__(self) -> str:
         return summary.as_text(self)
@@ -208,82 +300,23 @@ class Model:
     def _repr_html_(self) -> str:
         return summary.as_html(self)
 
-    def _simulate(self, inputs: Array, y_start: ArrayLike | None) -> Array:
-        return self._started(inputs, y_start).advance(inputs)
 
-    def _inputs(self, u: ArrayLike) -> Array:
-        count = len(self.input_names)
-        if isinstance(u, Data):
-            raise ValueError("Pass the input array, such as data.u; model.simulate_records takes a vk.Data.")
-        if set(self.input_names) <= set(getattr(u, "columns", ())):
-            u = u[list(self.input_names)]  # type: ignore[index,call-overload]
-        self._require_in_place(tuple(getattr(u, "columns", ())))
-        inputs = real_array("u", u)
-        if inputs.shape == (0,) or (count == 1 and (inputs.ndim < 2 or inputs.shape[:-1] == (1,))):
-            inputs = inputs.reshape(-1, count)
-        if inputs.ndim != 2 or inputs.shape[1] != count:
-            raise ValueError(
-                f"u has shape {inputs.shape}, but the model takes {count} input(s), one a column: "
-                f"{', '.join(self.input_names)}."
-            )
-        return np.ascontiguousarray(inputs)
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote, in this version of vkbench or an earlier one.
 
-    def _matching(self, data: Data) -> Data:
-        """`data` with its inputs in the model's order, if it was sampled as the training data was."""
-        if require_data(data).dt and self.dt and not np.isclose(data.dt or 0, self.dt, rtol=0.01, atol=0):
-            raise ValueError(
-                f"The data has dt = {data.dt:g} s, but the model was fitted at dt = {self.dt:g} s."
-            )
-        if data.input_names != self.input_names and set(self.input_names) <= set(data.input_names):
-            return data.with_inputs(self.input_names)
-        self._require_in_place(data.input_names)
-        return data
+    Parameters
+    ----------
+    path : str or Path
+        A damaged or newer file raises ValueError.
 
-    def _require_in_place(self, names: tuple[str, ...]) -> None:
-        """Columns of other names are taken in order, unless one bears the name of a different input."""
-        own = self.input_names
-        if names and (
-            len(names) != len(own) or any(a != b and a in own for a, b in zip(names, own, strict=True))
-        ):
-            raise ValueError(f"The model takes the inputs {own}, but the data has {names}.")
+    Returns
+    -------
+    Model
 
-    def _excess(self, inputs: Array) -> tuple[float, float]:
-        """The share of samples beyond the range, and the furthest distance as a share of the range."""
-        beyond, furthest = np.zeros(len(inputs), dtype=bool), 0.0
-        for column in {channel.source for channel in self.system.inputs} if len(inputs) else ():
-            values, (low, high) = inputs[:, column], self.input_range[:, column].tolist()
-            beyond |= (values < low) | (values > high)
-            furthest = max(
-                furthest, max(low - float(values.min()), float(values.max()) - high) / (high - low)
-            )
-        return int(beyond.sum()) / max(len(inputs), 1), furthest
-
-    def _warn_if_beyond_range(self, inputs: Array) -> None:
-        share, furthest = self._excess(inputs)
-        # Fresh data of the same kind strays a little past the range, which is no cause for alarm.
-        if furthest > 0.5 or (share > 0.05 and furthest > 0.1):
-            warnings.warn(
-                f"{100 * share:.3g}% of the input samples lie beyond the training range, by up to "
-                f"{100 * furthest:.3g}% of that range. The output there is an extrapolation.",
-                ExtrapolationWarning,
-                stacklevel=3,
-            )
-
-
-@dataclass(eq=False)
-class Stream:
-    """Call it with each chunk of input in turn; the outputs joined equal one whole simulation."""
-
-    model: Model
-    state: Array
-    level: float = 0.0  # by which this record's output has drifted, in scaled units
-
-    def __call__(self, u: ArrayLike) -> Array:
-        inputs = self.model._inputs(u)
-        self.model._warn_if_beyond_range(inputs)
-        return self.advance(inputs)
-
-    def advance(self, inputs: Array) -> Array:
-        """The same for inputs that are known to be finite and of shape (samples, inputs)."""
-        y, self.state = self.model.system.run(self.model.scaling.inputs(inputs), self.state)
-        return self.model.scaling.unscaled_output(y + self.level if self.level else y)
+    Examples
+    --------
+    >>> vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6)).save("drive.json")
+    >>> vk.load_model("drive.json").structure
+    'Volterra'
+    """
+    return model_file.read(path, Model)

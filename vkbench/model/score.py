@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.linalg import norm
 
 from ..checks import Array
+from ..data import as_columns
 
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """The free-run error over all records, in the output's units; `records` has each one's own.
+    """The free-run error over all records, in the output's units; `records` and `outputs` have each one's own.
 
     `fit` is 100 (1 - |y - simulated| / |y - mean|), in percent: 100 is exact and 0 no better than the mean.
-    `beyond_range` is the share of input samples outside the training range.
+    `beyond_range` is the share of input samples outside the training range. Of several outputs, `fit` is the mean
+    of theirs, and `rmse` pools them, which has a meaning only if they share a unit.
     """
 
     rmse: float
@@ -25,23 +27,48 @@ class Score:
     samples: int
     beyond_range: float
     records: tuple[Score, ...] = ()
+    outputs: dict[str, Score] = field(default_factory=dict, hash=False)
 
     @property
     def mse(self) -> float:
         return self.rmse * self.rmse
 
     def __repr__(self) -> str:
+        if len(self.outputs) > 1:
+            return "\n".join(f"{name}: {score!r}" for name, score in self.outputs.items())
         figures = f"RMSE {self.rmse:.4g}, MSE {self.mse:.4g}, fit {self.fit:.1f}%"
         beyond = f"; {100 * self.beyond_range:.2g}% of the input beyond the training range"
         return f"<free-run {figures} on {self.samples:,} samples{beyond if self.beyond_range else ''}>"
 
 
-def score_of(measured: Sequence[Array], simulated: Sequence[Array], beyond: Sequence[float]) -> Score:
-    records = tuple(map(_score, measured, simulated, beyond))
-    if not any(record.samples for record in records):
+def score_of(
+    names: Sequence[str], measured: Sequence[Array], simulated: Sequence[Array], beyond: Sequence[float]
+) -> Score:
+    """From the measured and the simulated outputs of each record."""
+    measured, simulated = ([as_columns(y) for y in records] for records in (measured, simulated))
+    if all(np.isnan(y).all() for y in measured):
         raise ValueError("No output is left to score: all are missing or inside the warmup.")
+    records = [_pooled(names, *record) for record in zip(measured, simulated, beyond, strict=True)]
     share = float(np.average(beyond, weights=[len(y) for y in measured]))
-    return replace(_score(np.concatenate(measured), np.concatenate(simulated), share), records=records)
+    whole = (
+        records[0] if len(records) == 1 else _pooled(names, np.vstack(measured), np.vstack(simulated), share)
+    )
+    outputs = {
+        n: replace(own, records=tuple(r.outputs[n] for r in records)) for n, own in whole.outputs.items()
+    }
+    return replace(whole, records=tuple(records), outputs=outputs)
+
+
+def _pooled(names: Sequence[str], measured: Array, simulated: Array, beyond: float) -> Score:
+    outputs = {
+        name: _score(y, run, beyond) for name, y, run in zip(names, measured.T, simulated.T, strict=True)
+    }
+    scored = [score for score in outputs.values() if score.samples]
+    if len(scored) < 2:
+        return replace(scored[0] if scored else outputs[names[0]], outputs=outputs)
+    samples = sum(score.samples for score in scored)
+    rmse = math.hypot(*(score.rmse * math.sqrt(score.samples / samples) for score in scored))
+    return Score(rmse, sum(score.fit for score in scored) / len(scored), samples, beyond, outputs=outputs)
 
 
 def _score(measured: Array, simulated: Array, beyond: float) -> Score:

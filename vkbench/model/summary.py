@@ -4,33 +4,22 @@ from __future__ import annotations
 
 import cmath
 import html
+from collections.abc import Iterable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..systems.bases import Basis, Kautz, Laguerre, section_poles
+from ..systems.bases import Basis, Kautz, Laguerre
 from ..systems.channels import FEEDBACK, STATIC_MAP, Channel
+from ..systems.series import Series
+from ..systems.state_space import StateSpace
 from ..systems.system import System
-
-if TYPE_CHECKING:
-    from .model import Model
+from .contents import Contents
 
 Table = tuple[str, list[str], list[list[str]]]  # caption, headings, rows
 
 
-def structure_name(system: System) -> str:
-    if system.is_constant:
-        return "constant"
-    if system.feedback:
-        return "ARX" if system.is_linear else "NARX"
-    if system.is_linear:
-        return "linear"
-    if system.output:
-        return "Wiener-Hammerstein" if any(channel.basis for channel in system.inputs) else "Hammerstein"
-    if not any(channel.basis for channel in system.inputs):
-        return "static"
-    if not system.is_low_rank:
-        return "Volterra"
-    return "Wiener" if system.monomials.n_variables == 1 else "parallel Wiener"
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def describe_basis(basis: Basis | None) -> str:
@@ -42,17 +31,32 @@ def describe_basis(basis: Basis | None) -> str:
 
 
 def describe_static_map(system: System) -> str:
+    if isinstance(system, StateSpace):
+        smooth, sharp = system.n_units - system.sharp, system.sharp
+        units = [_counted(smooth, "smooth unit")] * (smooth > 0) + [_counted(sharp, "sharp limit")] * (
+            sharp > 0
+        )
+        return " and ".join(units) or "linear"
+    assert isinstance(system, Series)
     monomials = system.monomials
-    if system.n_knots:
+    if system.spline:
         return f"cubic spline with {system.n_knots} coefficients" + " and a linear branch" * (
             monomials.n_variables > 1
         )
     rank = f", rank {system.rank}" if system.is_low_rank else ""
-    return f"degree {monomials.degree}{rank}, {len(monomials)} term{'s' * (len(monomials) != 1)}"
+    return f"degree {monomials.degree}{rank}, {_counted(len(monomials), 'term')}"
 
 
 def describe(system: System) -> str:
     """One line, for a table of candidates."""
+    if isinstance(system, StateSpace):
+        delays = [str(channel.delay) for channel in system.channels]
+        parts = [_counted(system.order, "state") + f", delay {' | '.join(delays)}" * (system.delay > 0)]
+        parts += [f"shared by {len(system.limits)} outputs"] * (len(system.limits) > 1)
+        order = max(integrator.order for integrator in system.integrators)
+        parts += [describe_static_map(system), *([], ["integrator"], ["double integrator"])[order]]
+        return "; ".join(parts + ["saturation"] * any(system.limits))
+    assert isinstance(system, Series)
     inputs = [
         describe_basis(c.basis)
         + f", delay {c.delay}" * (c.delay > 0)
@@ -67,15 +71,15 @@ def describe(system: System) -> str:
     return "; ".join(parts + ["saturation"] * system.saturates)
 
 
-def channel_name(model: Model, channel: Channel) -> str:
+def channel_name(model: Contents, channel: Channel) -> str:
     special = {FEEDBACK: f"past {model.output_name}", STATIC_MAP: "output filter"}
     return special[channel.source] if channel.source < 0 else model.input_names[channel.source]
 
 
-def pole_rows(basis: Basis | None, dt: float | None) -> list[dict[str, float]]:
+def pole_rows(poles: Iterable[complex], dt: float | None) -> list[dict[str, float]]:
     """Each pole of the upper half plane, with the natural frequency and damping of s = ln(pole) / dt."""
     rows = []
-    for pole in (p for section in (basis.sections if basis else ()) for p in section_poles(section)):
+    for pole in map(complex, poles):
         if pole.imag >= 0 and pole != 0:
             s = cmath.log(pole)
             rows.append(
@@ -83,14 +87,20 @@ def pole_rows(basis: Basis | None, dt: float | None) -> list[dict[str, float]]:
                     "real": pole.real,
                     "imag": pole.imag,
                     "frequency": abs(s) / (dt or 1.0),
-                    "damping": -s.real / abs(s),
+                    "damping": -s.real / abs(s) if s else 1.0,
                 }
             )
     return rows
 
 
-def as_dict(model: Model) -> dict[str, Any]:
-    findings = asdict(model.findings)
+def as_dict(model: Contents) -> dict[str, Any]:
+    if len(model.targets) > 1:
+        outputs = {name: as_dict(own) for name, own in model.outputs.items()}
+        whole = {"output": model.output_name, "used_inputs": list(model.used_inputs), "outputs": outputs}
+        return outputs[model.output_names[0]] | whole
+    findings, system = asdict(model.findings), model.system
+    # A series has its poles in its channels. Those of a state-space model are its own: the modes of its linear part.
+    modes = sorted(system.poles, key=lambda pole: abs(1 - pole)) if isinstance(system, StateSpace) else []
     return {
         "structure": model.structure,
         "description": describe(model.system),
@@ -108,22 +118,30 @@ def as_dict(model: Model) -> dict[str, Any]:
                 "size": channel.basis.size if channel.basis else 0,
                 "delay": channel.delay,
                 "feedthrough": channel.feedthrough,
-                "poles": pole_rows(channel.basis, model.dt),
+                "poles": pole_rows(channel.basis.poles if channel.basis else (), model.dt),
             }
             for channel in model.system.channels
         ],
+        "modes": pole_rows(modes, model.dt),
         **findings,
         "candidates": list(findings["candidates"]),
         "notes": list(findings["notes"]),
     }
 
 
-def _parts(model: Model) -> tuple[str, list[str], list[Table]]:
-    facts, findings = as_dict(model), model.findings
+def _pole_cells(pole: dict[str, float]) -> list[str]:
+    place = f"{pole['real']:.4f}" + f" ± {pole['imag']:.4f}j" * (pole["imag"] > 0)
+    return [place, f"{pole['frequency']:.4g}", f"{pole['damping']:.3f}"]
+
+
+def _parts(model: Contents) -> tuple[str, list[str], list[Table]]:
+    facts, findings, system = as_dict(model), model.findings, model.system
     title = f"{model.structure[0].upper()}{model.structure[1:]} model of {model.output_name} from "
     lines = [
         f"Fitted to {findings.samples:,} samples of {findings.data} by {findings.method}.",
-        f"Static map: {describe_static_map(model.system)}{', then a saturation' * model.system.saturates}.",
+        f"Static map: {describe_static_map(system)}{', then a saturation' * system.saturates}."
+        if isinstance(system, Series)
+        else f"State space: {describe(system)}.",
         *findings.notes,
     ]
     channels = []
@@ -135,11 +153,7 @@ def _parts(model: Model) -> tuple[str, list[str], list[Table]]:
             "yes" if channel["feedthrough"] else "no",
         ]
         for number, pole in enumerate(channel["poles"] or [None]):
-            cells = ["", "", ""]
-            if pole:
-                place = f"{pole['real']:.4f}" + f" ± {pole['imag']:.4f}j" * (pole["imag"] > 0)
-                cells = [place, f"{pole['frequency']:.4g}", f"{pole['damping']:.3f}"]
-            channels.append((wiring if number == 0 else [""] * 4) + cells)
+            channels.append((wiring if number == 0 else [""] * 4) + (_pole_cells(pole) if pole else [""] * 3))
     errors = {
         "this model, training": findings.training_rmse,
         "this model, held-out blocks": findings.held_out_rmse,
@@ -160,19 +174,24 @@ def _parts(model: Model) -> tuple[str, list[str], list[Table]]:
     if any(channel["poles"] for channel in facts["channels"]):
         headings += ["pole", facts["frequency_unit"], "damping"]
     tables: list[Table] = [
-        ("Filters", headings, [row[: len(headings)] for row in channels]),
+        ("Filters", headings, [row[: len(headings)] for row in channels] * isinstance(system, Series)),
+        (
+            "Modes",
+            ["pole", facts["frequency_unit"], "damping"],
+            [_pole_cells(mode) for mode in facts["modes"]],
+        ),
         ("Free-run error", ["", "RMSE"], [[name, f"{v:.4g}"] for name, v in errors.items() if v is not None]),
         ("Candidates tried", ["", "structure", "held-out RMSE", "parameters", "details"], candidates),
     ]
     return title + ", ".join(model.used_inputs), lines, [table for table in tables if table[2]]
 
 
-def as_text(model: Model) -> str:
-    return text_of(*_parts(model))
+def as_text(model: Contents) -> str:
+    return "\n\n".join(text_of(*_parts(own)) for own in model.outputs.values())
 
 
-def as_html(model: Model) -> str:
-    return html_of(*_parts(model))
+def as_html(model: Contents) -> str:
+    return "".join(html_of(*_parts(own)) for own in model.outputs.values())
 
 
 def text_of(title: str, lines: list[str], tables: list[Table]) -> str:

@@ -14,9 +14,11 @@ from numpy.typing import ArrayLike
 from .. import limits
 from ..checks import Array, one_of, real_array, whole_number
 from ..compiled import one_blas_thread
-from ..data import Data, require_data
-from ..estimation.estimate import Estimate, Prior
+from ..data import Data, one_output
+from ..estimation.estimate import Estimate
+from ..estimation.prior import Prior
 from ..estimation.regression import Regression
+from ..estimation.robust import minimum_entropy, without_spikes
 from ..fitting import LOSSES, fit, regression_for
 from ..marquardt import Point
 from ..model import Model
@@ -24,6 +26,7 @@ from ..systems.bases import Basis, Kautz
 from ..systems.cascade import section_matrix
 from ..systems.channels import Bank
 from ..systems.monomials import require_term_count, volterra_monomials
+from ..systems.simulation import Simulation, Tangent
 from ..systems.structure import PerInput, input_channels, per_input, require_degree
 
 CRITERIA = ("validation", "mse")
@@ -49,7 +52,7 @@ class PoleProblem:
         fixed: Mapping[str, Basis] | None = None,
         loss: str = "squares",
     ) -> None:
-        self.data, self.degree = require_data(data), require_degree(degree)
+        self.data, self.degree = one_output(data, None, "A search for poles"), require_degree(degree)
         self.size = whole_number("size", size, 1, limits.MAX_BASIS_SIZE)
         self.criterion = one_of("criterion", criterion, CRITERIA)
         self.options: dict[str, Any] = {
@@ -76,7 +79,7 @@ class PoleProblem:
         self._sections = np.concatenate([np.arange(*bank.wiring[column, 1:3]) for column in self._moving])
         highest = [max((levels[v] for v in term), default=0) for term in monomials.terms]
         self._counts = np.searchsorted(highest, np.arange(1 if plain else size, size + 1), side="right")
-        scale = self._regression.experiment.scaling.y_scale
+        scale = float(self._regression.experiment.scaling.y_scale[0])
         if not 1e-153 < scale < 1e153:
             raise ValueError(
                 f"The output is of the order of {scale:.0e}, so its squared error is not a floating-point "
@@ -94,10 +97,7 @@ class PoleProblem:
     def model(self, b: float, c: float) -> Model:
         """The model that the criterion measures: plain for "mse", the default one otherwise."""
         model = fit(self.data, self.bases(b, c), self.degree, plain=self.criterion == "mse", **self.options)
-        return replace(
-            model,
-            findings=replace(model.findings, method=f"{model.findings.method}, at poles found by search"),
-        )
+        return model.with_findings(method=f"{model.findings.method}, at poles found by search", searched=True)
 
     def cells(self, b: ArrayLike, c: ArrayLike, executor: Executor | None = None) -> tuple[Array, Array]:
         """Errors and condition estimates at the points (b[k], c[k]), a row each.
@@ -146,15 +146,13 @@ class PoleProblem:
     def _projected(self, regression: Regression, coefficients: Array, x: Array) -> tuple[Array, Array]:
         """Kaufman's form: the output's analytic derivatives, less the part that the coefficients can take up."""
         system, experiment = regression.system(coefficients), regression.experiment
-        derivatives = []
-        for run in experiment.runs:
-            tangent = system.fixed_tangent(2)._replace(slopes=system.slopes, dynamic=2)
-            tangent.pole_columns[self._sections] = 0, 1
-            _, rows = next(
-                system.sensitivities(run.u, np.zeros(system.bank.state_size), tangent, [0, len(run.y)])
-            )
-            rows[:, -1] -= run.y
-            derivatives.append(np.where(np.isnan(run.y)[:, None], 0.0, rows))
+        form, derivatives = system.form, []
+        columns = np.full(len(form.values), -1)
+        columns[form.sections[self._sections]], columns[form.sections[self._sections] + 1] = 0, 1
+        for u, y, _ in experiment.records:
+            rows = Simulation(form, np.zeros(form.state_size), Tangent(columns, 2)).rows(u, 0, len(u))[:, 0]
+            rows[:, -1:] -= y
+            derivatives.append(np.where(np.isnan(y), 0.0, rows))
         rows = np.concatenate(derivatives) / np.append(1 - x * x, 1.0)
         cross = np.sum([block[:-1] @ rows[samples, :2] for samples, _, block in regression.blocks()], axis=0)
         taken_up = regression.whitened(cross)
@@ -173,8 +171,6 @@ class PoleProblem:
 
 def _outliers(problem: PoleProblem) -> np.ndarray:
     """Which outputs the entropy fit of a small model rejects, its poles free and started from a coarse grid."""
-    from ..estimation.robust import minimum_entropy, without_spikes
-
     options = {**problem.options, "loss": "squares"}
     fixed = dict(zip(problem.data.input_names, problem._fixed, strict=True))
     pilot = PoleProblem(problem.data, min(problem.size, 6), min(problem.degree, 3), fixed=fixed, **options)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 import copy
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from numbers import Complex
 from typing import Any, Self
 
@@ -32,12 +33,7 @@ class Basis:
     @property
     def order(self) -> list[int]:
         """The index into `sections` of each section along the cascade."""
-        order: list[int] = []
-        functions = 0
-        while functions < self.size:
-            order.append(len(order) % len(self.sections))
-            functions += len(self.sections[order[-1]])
-        return order
+        return _layout(tuple(map(len, self.sections)), self.size)[0]
 
     @property
     def cascade(self) -> list[Section]:
@@ -46,7 +42,7 @@ class Basis:
     @property
     def slots(self) -> list[int]:
         """Where each function sits in a state vector that has two entries for every section."""
-        return [2 * s + k for s, section in enumerate(self.cascade) for k in range(len(section))][: self.size]
+        return _layout(tuple(map(len, self.sections)), self.size)[1]
 
     @property
     def poles(self) -> np.ndarray:
@@ -72,7 +68,7 @@ class Basis:
         count = 2 * len(self.order)
         update, entering = np.zeros((count, count + 1)), np.eye(count + 1)[count]
         for s, section in enumerate(self.cascade):
-            mapped = section_matrix(section) @ np.vstack([np.eye(2, count + 1, 2 * s), entering])
+            mapped = np.array(section_matrix(section)) @ np.vstack([np.eye(2, count + 1, 2 * s), entering])
             update[2 * s : 2 * s + 2], entering = mapped[:2], mapped[2]
         used = [2 * s + k for s, section in enumerate(self.cascade) for k in range(len(section))]
         return update[np.ix_(used, used)], update[used, count], np.eye(self.size, len(used))
@@ -184,6 +180,17 @@ class GOBF(Basis):
 
     def __repr__(self) -> str:
         return f"GOBF.from_sections({list(self.sections)!r}, size={self.size})"
+
+
+@lru_cache(maxsize=1024)
+def _layout(lengths: tuple[int, ...], size: int) -> tuple[list[int], list[int]]:
+    order: list[int] = []
+    slots: list[int] = []
+    while len(slots) < size:
+        index = len(order) % len(lengths)
+        slots += range(2 * len(order), 2 * len(order) + lengths[index])
+        order.append(index)
+    return order, slots[:size]
 
 
 def pair_section(pole: complex) -> tuple[float, float]:

@@ -56,6 +56,10 @@ class Monomials:
         return np.array(steps, dtype=np.uint32).reshape(-1, 3), rows
 
     @cached_property
+    def flat_steps(self) -> list[int]:
+        return self.steps.ravel().tolist()
+
+    @cached_property
     def unclipped_steps(self) -> np.ndarray:
         """`steps` for a workspace whose clipped copies are not filled in."""
         clipped = (self.steps >= self.clipped_row) & (self.steps < self.clipped_row + self.n_variables)
@@ -95,7 +99,7 @@ class Monomials:
         return work
 
 
-@kernel
+@kernel(allocates=False)
 def multiply(steps: np.ndarray, work: Array, samples: int) -> None:
     for step in range(len(steps)):
         row, left, right = steps[step, 0], steps[step, 1], steps[step, 2]
@@ -103,7 +107,7 @@ def multiply(steps: np.ndarray, work: Array, samples: int) -> None:
             work[row, t] = work[left, t] * work[right, t]
 
 
-@kernel
+@kernel(allocates=False)
 def multiply_back(steps: np.ndarray, work: Array, adjoint: Array) -> None:
     """Carry derivatives by the terms, in the first rows of `adjoint`, back to its rows for the variables."""
     for step in range(len(steps) - 1, -1, -1):

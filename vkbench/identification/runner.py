@@ -14,13 +14,19 @@ from typing import Any
 from tqdm import tqdm
 
 from ..compiled import cores, one_blas_thread
-from .candidate import Candidate, Stopped, Trail
+from ..systems.system import Structure
+from . import settings
+from .candidate import Candidate
 from .choices import Choices
+from .families import cost
+from .fitter import Fitter, Stopped
 
-Task = Callable[[Trail], Any]
+Task = Callable[[Fitter], Any]
+
+_STEP_SHARE = 0.2  # of what is left of the progress bar, for each batch of tasks
 
 
-class Contest:
+class Runner:
     """`candidates` holds all that were fitted to the present experiment; `screened`, those of earlier, smaller ones."""
 
     def __init__(
@@ -48,22 +54,23 @@ class Contest:
 
     @property
     def allowed(self) -> list[Candidate]:
-        return [c for c in self.candidates if self.choices.allows(c.estimate.system)]
+        return [c for c in self.candidates if self.choices.allows(c.system)]
 
     def run(
-        self, stage: str, done: float, tasks: Sequence[Task], allowance: float, fresh: bool = False
+        self, stage: str, tasks: Sequence[Task], allowance: float = settings.START_WORK, fresh: bool = False
     ) -> list[Any]:
-        """Each task's result; `done` is the percentage reached afterwards. Raises Stopped after keeping what was found.
+        """Each task's result. Raises Stopped after keeping what was found.
 
         With `fresh`, the tasks work on a larger experiment, and earlier candidates no longer compete.
         """
         self.bar.set_description_str(stage)
         local = self.executor is None
         # The budget cannot end the search before there is a model to return.
-        patient = all(c.estimate.system.is_constant for c in self.allowed)
-        trails = [
-            Trail(
+        patient = all(c.system.structure is Structure.CONSTANT for c in self.allowed)
+        fitters = [
+            Fitter(
                 self.choices,
+                cost,
                 allowance,
                 self.seed,
                 self.deadline,
@@ -72,10 +79,10 @@ class Contest:
             )
             for _ in tasks
         ]
-        step, outcomes = (done - self.bar.n) / max(len(tasks), 1), []
+        step, outcomes = _STEP_SHARE * (100 - self.bar.n) / max(len(tasks), 1), []
         with ThreadPoolExecutor(cores()) as threads:
             futures = [
-                (self.executor or threads).submit(_follow, *pair) for pair in zip(tasks, trails, strict=True)
+                (self.executor or threads).submit(_follow, *pair) for pair in zip(tasks, fitters, strict=True)
             ]
             try:
                 for future in futures:
@@ -87,7 +94,7 @@ class Contest:
                 if not isinstance(error, KeyboardInterrupt):
                     raise
                 wait(running if local else [])
-                outcomes = [(None, trail.candidates, True) for trail in trails] if local else outcomes
+                outcomes = [(None, fitter.candidates, True) for fitter in fitters] if local else outcomes
         stopped = self.interrupted.is_set() or any(outcome[2] for outcome in outcomes)
         if fresh and stopped:  # a half-finished stage may lack the leader, so the earlier ranking stands
             raise Stopped
@@ -99,7 +106,7 @@ class Contest:
         return [outcome[0] for outcome in outcomes]
 
 
-def _follow(task: Task, trail: Trail) -> tuple[Any, list[Candidate], bool]:
+def _follow(task: Task, fitter: Fitter) -> tuple[Any, list[Candidate], bool]:
     with one_blas_thread(), suppress(Stopped):
-        return task(trail), trail.candidates, False
-    return None, trail.candidates, True
+        return task(fitter), fitter.candidates, False
+    return None, fitter.candidates, True

@@ -1,0 +1,143 @@
+"""What a fit must know of each kind of system, beyond its form: its spare freedoms, and where it may not go."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from functools import singledispatch
+from typing import NamedTuple
+
+import numpy as np
+
+from ..checks import Array
+from ..systems.bases import no_slower_than
+from ..systems.cascade import as_pair
+from ..systems.series import Series
+from ..systems.system import System
+from .estimate import Estimate
+from .output_error import Admission
+from .prior import Prior
+
+STRENGTHS = (1e-14, 1e10)  # the weakest and the strongest penalty
+_SCALE_HOLD = 0.01  # for each sample, on a scale that the coefficients could undo
+_READOUT_HOLD = 0.1  # of the noise level
+_SPAN_QUANTILE = 2e-4  # samples of z beyond it are too few to fix a spline's slope on their own
+
+
+class Conditioned(NamedTuple):
+    """The system in well-scaled parameters, penalties on moving each group, and a check of each trial point."""
+
+    system: System
+    holds: dict[str, Array]
+    admission: Admission | None
+
+
+@singledispatch
+def conditioned(system: System, estimate: Estimate, free: Collection[str], trace: Array) -> Conditioned:
+    """For the `system` of `estimate`, whose signals are in `trace`."""
+    return Conditioned(system, {}, None)
+
+
+@singledispatch
+def balanced(system: System, prior: Prior, determined: Array, values: Array) -> Array:
+    """Penalties under which each group's coefficients are as large as the number that the data determines."""
+    return _balanced_groups(prior, [np.ones(len(values), dtype=bool)], determined, values)
+
+
+def _balanced_groups(prior: Prior, groups: list[np.ndarray], determined: Array, values: Array) -> Array:
+    penalties, sizes = prior.penalties.copy(), values**2 / prior.level + 1e-30
+    for group in groups:
+        own = np.maximum(penalties[group], STRENGTHS[0])
+        penalties[group] = own * (determined[group].sum() / (own @ sizes[group] + 1e-30))
+    return penalties
+
+
+@conditioned.register
+def _(system: Series, estimate: Estimate, free: Collection[str], trace: Array) -> Conditioned:
+    """The scales of z and of the readout are held, since the coefficients can undo them."""
+    level, hold, holds = estimate.prior.level, _SCALE_HOLD * estimate.experiment.samples, {}
+    if system.projection and "projection" in free:
+        x, n = system.signals("x", trace), system.n_functions
+        covariance = x.T @ x / len(x)
+        system = _normalised(system, covariance, x)
+        holds["projection"] = np.zeros((system.mixing.size,) * 2)
+        for row, along in enumerate(system.mixing @ covariance):
+            own = slice(row * n, (row + 1) * n)
+            holds["projection"][own, own] = level * (covariance + 1e-4 * np.eye(n)) + hold * np.outer(
+                along, along
+            )
+    if system.readout and "output" in free:
+        weights = np.append(system.readout.values[:-1], 0.0)
+        holds["output"] = np.diag([_READOUT_HOLD * level] * (len(weights) - 1) + [0.0]) + hold * np.outer(
+            weights, weights
+        )
+    # A system that starts with a slower pole is meant to have one, and its poles are not held back.
+    held_back = "poles" in free and not estimate.slow_poles()
+    return Conditioned(
+        system, holds, _settling(system, estimate.experiment.drift_rate) if held_back else None
+    )
+
+
+def _settling(system: Series, rate: float) -> Admission:
+    """Keeps every pole at least `rate` from 1.
+
+    With its initial state, a slower mode could imitate a constant or a trend that no new record would share.
+    """
+    channels = [(c, part) for c, part in system.form.slots if getattr(c, "basis", None) and not c.pinned]  # type: ignore[attr-defined]
+    sections = [
+        (part.start + 2 * (index + 1), len(section))
+        for channel, part in channels
+        for index, section in enumerate(channel.basis.sections)  # type: ignore[attr-defined]
+    ]
+
+    def admitted(values: Array) -> Array:
+        for end, length in sections:
+            section = tuple(values[end - length : end].tolist())
+            if (moved := no_slower_than(section, rate)) is not section:
+                values = values.copy()
+                values[end - 2 : end] = as_pair(moved)
+        return values
+
+    return admitted
+
+
+def _normalised(system: Series, covariance: Array, x: Array) -> Series:
+    """The same system with each z of unit power and the spline spanning the range of z[0]."""
+    scales = np.sqrt(((system.mixing @ covariance) * system.mixing).sum(axis=1).clip(1e-24))
+    coefficients = system.polynomial.coefficients * np.exp(system.monomials.exponents @ np.log(scales))
+    mixing, spline = system.mixing / scales[:, None], system.spline
+    if spline:
+        stretched = replace(spline, span=(spline.span[0] / scales[0], spline.span[1] / scales[0]))
+        spline = stretched.resampled(system.n_knots, spline_span(x @ mixing[0]))
+    return replace(
+        system.with_projection(mixing), polynomial=system.polynomial.with_values(coefficients), spline=spline
+    )
+
+
+def spline_span(z: Array) -> tuple[float, float]:
+    """The range of `z` without its few most extreme samples."""
+    spare = math.floor(_SPAN_QUANTILE * len(z))
+    lower, upper = np.partition(z, [spare, len(z) - 1 - spare])[[spare, -1 - spare]].tolist()
+    return lower, max(upper, lower + 1e-6)
+
+
+@balanced.register
+def _(system: Series, prior: Prior, determined: Array, values: Array) -> Array:
+    """Each degree has a strength of its own. In products, each variable has a relevance too."""
+    monomials = system.monomials
+    # Shrinking the linear part of a feedback loop would move its poles.
+    degrees = range(2 if system.feedback else 1, monomials.degree + 1)
+    penalties = _balanced_groups(
+        prior, [monomials.degrees == degree for degree in degrees], determined, values
+    )
+    sizes, products = values**2 / prior.level + 1e-30, monomials.degrees > 1
+    if products.sum() > 2 * monomials.n_variables > 2:
+        for powers in monomials.exponents.T * products:
+            # The half unit on either side keeps a variable about which little is known near the others.
+            known = float(powers @ determined)
+            ratio = (known + 0.5) / (float(powers @ (penalties * sizes)) + 0.5)
+            penalties *= min(max(ratio, 0.1), 10) ** (
+                powers / max(powers**2 @ determined / (known + 1e-30), 1)
+            )
+    return penalties

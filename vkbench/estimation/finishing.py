@@ -1,0 +1,70 @@
+"""From an estimate to a part of a model, which needs no training data to run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..checks import Array
+from ..systems.form import require
+from ..systems.system import System
+from .estimate import Estimate
+from .experiment import Experiment
+from .extrapolation import has_products, limited, trusted_margin
+from .initial_state import likeliest_start, rest_state, state_spread
+from .noise import Noise
+from .prior import Prior, StateSpread
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A system with its state at rest, the distribution of the states seen in training, and its prior and noise."""
+
+    system: System
+    rest_state: Array
+    spread: StateSpread
+    prior: Prior
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> Part:
+        rest = rest_state(estimate.system, estimate.experiment)
+        return cls(estimate.system, rest, state_spread(estimate, rest), estimate.prior)
+
+    @property
+    def drifts(self) -> bool:
+        return any(noise.drift for noise in self.prior.noises)
+
+    def start(self, window: Experiment) -> tuple[Array, Array]:
+        """The state and the outputs' levels that explain the one record in `window`; rest if it has no outputs."""
+        if not window.samples:
+            return self.rest_state, np.zeros(window.n_outputs)
+        return likeliest_start(self.system, self.prior, self.spread, self.rest_state, window)
+
+    def check(self) -> None:
+        """Refuse a part whose pieces do not go together, as in a damaged file."""
+        form, factor, prior = self.system.form, self.spread.factor, self.prior
+        size, n_knots = form.state_size, len(self.system.coefficients) - prior.penalties.size
+        for name, state in (("rest_state", self.rest_state), ("the spread's mean", self.spread.mean)):
+            require(state.shape == (size,), f"{name} has shape {state.shape}, but must have {size} entries")
+        is_sound = factor.ndim == 2 and len(factor) == size >= factor.shape[1] and factor.any(axis=0).all()
+        require(is_sound, "The spread's factor is degenerate")
+        require(
+            prior.penalties.ndim == 1 and (n_knots == 0 or n_knots >= 4),
+            "There must be a penalty for each term",
+        )
+        require((prior.penalties >= 0).all() and 0 <= prior.roughness < np.inf, "No penalty may be negative")
+        require(len(prior.noises) == len(form.outputs), "There must be a noise for each output")
+        for variance, a1, a2, drift in ((n.variance, n.a1, n.a2, n.drift) for n in prior.noises):
+            is_stable = 0 <= variance < np.inf and 0 <= drift < np.inf and abs(a2) < 1 and abs(a1) < 1 + a2
+            require(is_stable, "The noise must be a stable process")
+
+
+def finished(estimate: Estimate, whole: Experiment | None) -> Estimate:
+    """With its residuals' noise model and, given all the training data, limits against wild extrapolation."""
+    noises = tuple(Noise.with_drift(column) for column in estimate.residuals().T)
+    estimate = replace(estimate, prior=replace(estimate.prior, noises=noises))
+    if whole is None or not has_products(estimate.system):
+        return estimate
+    everywhere = estimate if whole.length == estimate.experiment.length else estimate.on(whole)
+    return replace(estimate, system=limited(everywhere, trusted_margin(estimate)).system)

@@ -1,0 +1,60 @@
+"""A user's arrays, tables and data, brought into the order of a model's signals."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..checks import Array, real_array
+from ..data import Data, require_data
+from .contents import Contents
+
+
+def input_array(model: Contents, u: ArrayLike) -> Array:
+    """Shape (samples, inputs)."""
+    if isinstance(u, Data):
+        raise ValueError("Pass the input array, such as data.u; model.simulate_records takes a vk.Data.")
+    return _columns("u", "input", u, model.input_names)
+
+
+def output_array(model: Contents, y_start: ArrayLike | None) -> Array:
+    """Shape (samples, outputs), with NaN where one is missing."""
+    return _columns("y_start", "output", [] if y_start is None else y_start, model.output_names)
+
+
+def matching(model: Contents, data: Data) -> Data:
+    """`data` with its signals in the model's order, if it was sampled as the training data was."""
+    if require_data(data).dt and model.dt and not np.isclose(data.dt or 0, model.dt, rtol=0.01, atol=0):
+        raise ValueError(f"The data has dt = {data.dt:g} s, but the model was fitted at dt = {model.dt:g} s.")
+    if (columns := _places("input", data.input_names, model.input_names)) is not None:
+        data = data.with_inputs(columns)
+    if (columns := _places("output", data.output_names, model.output_names)) is not None:
+        data = data.with_outputs(columns)
+    return data
+
+
+def _places(kind: str, names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int] | None:
+    """Where the `wanted` signals are among `names`; None if they are in place.
+
+    Columns of other names are taken in order, unless one bears the name of a different signal.
+    """
+    if names != wanted and set(wanted) <= set(names):
+        return [names.index(name) for name in wanted]
+    if len(names) != len(wanted) or any(a != b and a in wanted for a, b in zip(names, wanted, strict=True)):
+        raise ValueError(f"The model takes the {kind}s {wanted}, but the data has {names}.")
+    return None
+
+
+def _columns(argument: str, kind: str, values: ArrayLike, wanted: tuple[str, ...]) -> Array:
+    names, count = tuple(getattr(values, "columns", ())), len(wanted)
+    if names and (places := _places(kind, names, wanted)) is not None:
+        values = values.iloc[:, places]  # type: ignore[union-attr]
+    array = real_array(argument, values, allow_missing=kind == "output")
+    if array.shape == (0,) or (count == 1 and (array.ndim < 2 or array.shape[:-1] == (1,))):
+        array = array.reshape(-1, count)
+    if array.ndim != 2 or array.shape[1] != count:
+        raise ValueError(
+            f"{argument} has shape {array.shape}, but the model takes {count} {kind}(s), "
+            f"one a column: {', '.join(wanted)}."
+        )
+    return np.ascontiguousarray(array)
