@@ -7,8 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..export.model_file import load_model
-from ..model import Model
+from ..model import Model, load_model
 
 MODELS = Path("models")
 
