@@ -17,8 +17,7 @@ from .refinement import prepared
 
 _DRAWS, _STARTS = 96, 6  # random states tried for a nonlinear system, and how many of the best are refined
 _SPREAD_RECORDS, _SPREAD_SAMPLES = 20, 2000
-_SPREAD_ENTRIES = 2_000_000  # samples × the state's size
-_FEWEST_SPREAD_SAMPLES = 200
+_SEEN_DELAY = 100  # samples of a delay line
 _SHORTEST_OPENING = 20  # samples
 _NEGLIGIBLE_START = 0.02  # of the squared error
 
@@ -34,22 +33,36 @@ def rest_state(system: System, experiment: Experiment) -> Array:
 
 
 def state_spread(estimate: Estimate, rest: Array) -> StateSpread:
-    """The distribution of the whole state, delay lines included, over the training records."""
-    system, first, samples = estimate.system, estimate.system.delay, [rest[None]]
+    """The distribution of the whole state, delay lines included, over the training records.
+
+    A window of outputs says nothing of the far end of a long line, which is left at its input's mean.
+    """
+    system, first, dynamic = estimate.system, estimate.system.delay, len(estimate.system.form.states)
+    is_seen = np.concatenate(
+        [np.ones(dynamic, bool), *(np.arange(c.delay) < _SEEN_DELAY for c in system.inputs)]
+    )
     longest = (
         first
         + max(estimate.experiment.length // 50, _SPREAD_SAMPLES)
         + 10 * _SPREAD_SAMPLES * system.has_loop
     )
-    pairs = list(zip(estimate.experiment.records, estimate.states, strict=True))[:_SPREAD_RECORDS]
-    affordable = max(_SPREAD_ENTRIES // max(len(rest), 1), _FEWEST_SPREAD_SAMPLES) // len(pairs)
-    for record, state in pairs:
+    samples = [rest[None, is_seen]]
+    for record, state in list(zip(estimate.experiment.records, estimate.states, strict=True))[
+        :_SPREAD_RECORDS
+    ]:
         trace = system.trace(record.u[:longest], state, min(first, len(record.y)))
-        times = np.arange(0, len(trace), len(trace) // min(_SPREAD_SAMPLES, affordable) + 1)
-        lines = [record.u[times[:, None] + first + np.arange(-c.delay, 0), c.source] for c in system.inputs]
+        times = np.arange(0, len(trace), max(len(trace) // _SPREAD_SAMPLES, 1))
+        lines = [
+            record.u[times[:, None] + first + np.arange(-c.delay, 0)[:_SEEN_DELAY], c.source]
+            for c in system.inputs
+        ]
         samples.append(np.hstack([trace[times][:, system.form.states], *lines]))
     states = np.nan_to_num(np.vstack(samples)).clip(-WILD, WILD)
-    return StateSpread.of(states, states[:1])
+    seen = StateSpread.of(states, states[:1])
+    mean, factor = np.zeros(len(rest)), np.zeros((len(rest), seen.factor.shape[1]))
+    mean[dynamic:] = system.delay_lines(estimate.experiment.u.mean(axis=1))
+    mean[is_seen], factor[is_seen] = seen.mean, seen.factor
+    return StateSpread(mean, factor)
 
 
 def likeliest_start(

@@ -110,8 +110,9 @@ class StateSpread:
     factor: Array
 
     def __post_init__(self) -> None:
-        if not len(self.factor):  # a file cannot say that an empty list is a matrix
-            object.__setattr__(self, "factor", np.empty((0, 0)))
+        # As it comes back from a file, so that both give the same digits. There an empty list has no shape.
+        factor = np.ascontiguousarray(self.factor) if len(self.factor) else np.empty((0, 0))
+        object.__setattr__(self, "factor", factor)
 
     @classmethod
     def of(cls, states: Array, starts: Array) -> StateSpread:
@@ -120,14 +121,9 @@ class StateSpread:
         rows = np.vstack(
             [(states - mean) / len(states) ** 0.5, (starts - mean) * (_START_WEIGHT / len(starts)) ** 0.5]
         )
-        is_wide = rows.shape[1] > len(
-            rows
-        )  # as with a long delay line; the smaller product has the same spectrum
-        variances, directions = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
+        variances, directions = np.linalg.eigh(rows.T @ rows)
         kept = np.flatnonzero(variances > 1e-12 * variances.max(initial=0.0))[-_MOST_DIRECTIONS:]
-        return cls(
-            mean, rows.T @ directions[:, kept] if is_wide else directions[:, kept] * np.sqrt(variances[kept])
-        )
+        return cls(mean, directions[:, kept] * np.sqrt(variances[kept]))
 
     def coordinates(self, state: Array) -> Array:
         return (state - self.mean) @ self.factor / (self.factor**2).sum(axis=0)
