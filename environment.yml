@@ -24,7 +24,7 @@ dependencies:
   - pyarrow>=16
   - pytest>=8
   - pyyaml>=6.0
-  - requests>=2.32
+  - requests>=2.32.2
   - scikit-optimize>=0.10.2
   - scipy>=1.15
   - threadpoolctl>=3.5

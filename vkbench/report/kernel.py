@@ -36,7 +36,7 @@ class OwnKernel(AsyncKernelManager):
     # A "python3" that the user has registered may be another Python, one without vkbench.
     @property
     def kernel_spec(self) -> KernelSpec:
-        environment = {"PLOTLY_RENDERER": "plotly_mimetype"}
+        environment = {"PLOTLY_RENDERER": "plotly_mimetype", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
         # Shutting down starts with an interrupt, which the kernel would log as an error.
         command = make_ipkernel_cmd(extra_arguments=["--IPKernelApp.log_level=CRITICAL"])
         if self.beside:  # last on the path, so that no module of the user's hides one that the kernel needs
