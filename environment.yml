@@ -16,7 +16,6 @@ dependencies:
   - nbconvert-core>=7.16.5
   - numba>=0.61.2
   - numpy>=2.2.2
-  - pandas>=3.0
   - papermill>=2.6
   - platformdirs>=4
   - plotly>=6.3
@@ -32,4 +31,4 @@ dependencies:
   - typer>=0.16
   - pip
   - pip:
-      - --editable .[test]  # with mat-io, nptdms and python-calamine, which conda-forge lacks or has too old
+      - --editable .[test]  # with pandas, mat-io, nptdms and python-calamine, which conda-forge lacks or has too old

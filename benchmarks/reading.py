@@ -2,7 +2,7 @@
 
 python benchmarks/reading.py
 
-The target is at most 1.5 times pandas. Each figure is the best of five runs, taken in turn. pandas is told
+The target is at most 1.4 times pandas. Each figure is the best of five runs, taken in turn. pandas is told
 the separator and the decimal mark, and is asked to parse the timestamps; vk.read is told only the columns.
 """
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from . import limits
 from .checks import Array, one_of, positive_number, real_array, whole_number
+from .names import default_names
 
 
 class Record(NamedTuple):
@@ -41,6 +42,8 @@ class Data:
     simulated : bool
         Labels the data as simulated wherever it is shown.
     """
+
+    decimation: int | None = None  # `read`'s decimate, which tells rates apart where there is no dt
 
     def __init__(
         self,
@@ -116,7 +119,7 @@ class Data:
         output_names: Sequence[str] | None = None,
     ) -> Data:
         """Other samples under the same names, sampling period and label."""
-        return Data.from_records(
+        data = Data.from_records(
             records,
             self.dt,
             input_names=input_names or self.input_names,
@@ -124,6 +127,8 @@ class Data:
             name=self.name,
             simulated=self.simulated,
         )
+        data.decimation = self.decimation
+        return data
 
     @property
     def n_inputs(self) -> int:
@@ -307,7 +312,7 @@ def _outputs(y: ArrayLike, u_shape: tuple[int, ...]) -> Array:
 
 def _names(kind: str, names: Sequence[str] | None, count: int, letter: str) -> tuple[str, ...]:
     if names is None:
-        names = [letter] if count == 1 else [f"{letter}{k + 1}" for k in range(count)]
+        names = default_names(letter, count)
     found = (names,) if isinstance(names, str) else tuple(map(str, names))
     if len(found) != count:
         raise ValueError(f"There are {len(found)} {kind} names for {count} {kind}s.")

@@ -56,3 +56,38 @@ def matching(key: str, names: Sequence[str], nesting: str = ".") -> list[int]:
         or [k for k, name in enumerate(names) if without_unit(name) == wanted]
         or [k for k, name in enumerate(names) if folded(name).endswith(nesting + wanted)]
     )
+
+
+def place_of(name: str, names: Sequence[str]) -> int | None:
+    """The one of `names` that is the same signal. Either side may have the unit or the struct."""
+    for nesting in "./":
+        found = matching(name, names, nesting) or [
+            k for k, other in enumerate(names) if matching(other, [name], nesting)
+        ]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def are_unnamed(names: Sequence[str]) -> bool:
+    """Whether these are only the numbers of columns, or the names that signals get by default."""
+    return all(re.fullmatch(r"[uy]?\d*", name) for name in names)
+
+
+def places(kind: str, names: Sequence[str], wanted: Sequence[str], in_order: bool = False) -> list[int]:
+    """Where each of a model's `wanted` signals is among `names`.
+
+    Position decides only if names cannot: one side has none, there is a single signal, or the user has given
+    the signals `in_order`. Even then no column may bear the name of another signal.
+    """
+    found = [place_of(name, names) for name in wanted]
+    known = [place for place in found if place is not None]
+    if len(set(known)) == len(wanted):
+        return known
+    may_count = in_order or len(wanted) == 1 or are_unnamed(names) or are_unnamed(wanted)
+    if may_count and len(names) == len(wanted) and all(place in (None, k) for k, place in enumerate(found)):
+        return list(range(len(wanted)))
+    raise ValueError(
+        f"The model takes the {kind}s {tuple(wanted)}, but the data has {tuple(names)}. "
+        "Give the columns the model's names, or pass them without names in the model's order."
+    )

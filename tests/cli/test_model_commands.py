@@ -97,7 +97,7 @@ def test_extrapolation_is_one_line(command):
         ("fit run.csv -o level --save run.csv", "overwrite the input"),
         ("fit run.csv -o level --save link.json", "overwrite the input"),
         ("fit run.csv -o level --test fast.csv --save fast.csv", "overwrite the input"),
-        ("fit -o level --save fast.csv run.csv", "no .json file"),
+        ("fit -o level --save fast.csv run.csv", "fast.csv exists and is no vkbench model"),
         ("fit run.csv -o level --save absent/model.json", "folder that exists"),
         ("fit run.csv -o lever --save model.json", "lever"),
         ("simulate model.json run.csv --out run.csv", "overwrite the input"),
@@ -132,6 +132,36 @@ def test_a_full_disk_leaves_the_earlier_output(command, monkeypatch):
     result = command("simulate", "model.json", "run.csv", "--out", "y.csv")
     assert result.status == 1 and "No space left" in result.err
     assert Path("y.csv").read_text() == "good" and len(list(Path().iterdir())) == 3
+
+
+def write_two_by_two(path, seed):
+    q1, q2 = np.random.default_rng(seed).uniform(-1, 1, (2, 300)) * (1 if seed == 0 else 0.9)
+    table = pd.DataFrame({"Q1": q1, "Q2": q2, "T1": plant(q1 + 0.2 * q2), "T2": plant(-3 * q2)})
+    table.to_csv(path, index=False)
+    return table
+
+
+def test_simulate_writes_a_column_for_each_output(command):
+    data = vk.read(write_two_by_two("run.csv", 0), ["Q1", "Q2"], ["T1", "T2"])
+    vk.fit(data, vk.Laguerre(0.7, 2), degree=1).save("model.json")
+    truth = write_two_by_two("new.csv", 1)
+    for options, scored in [
+        ([], 0),
+        (["-i", "q2", "-i", "q1", "-o", "T2", "-o", "T1"], 2),
+        (["-o", "T2", "--warmup", 5], 1),
+    ]:
+        result = command("simulate", "model.json", "new.csv", *options)
+        assert result.status == 0 and result.err.count(" has RMSE") == scored, result.err
+        written = pd.read_csv(io.StringIO(result.out))[["T1 (simulated)", "T2 (simulated)"]]
+        np.testing.assert_allclose(written[20:], truth[["T1", "T2"]][20:], atol=0.02)
+
+
+def test_a_model_of_decimated_rows_needs_them_decimated(command):
+    write_run("run.csv", 0)
+    data = vk.read("run.csv", "valve", "level", time=False, decimate=2)
+    vk.fit(data, vk.Laguerre(0.5, 2), degree=1).save("model.json")
+    assert "--decimate 2" in command("simulate", "model.json", "run.csv", "--no-time").err
+    assert command("simulate", "model.json", "run.csv", "--no-time", "--decimate", 2).status == 0
 
 
 def test_wildcards_and_the_home_folder_need_no_shell(command, monkeypatch, tmp_path):

@@ -10,6 +10,7 @@ import typer
 
 import vkbench as vk
 
+from ..names import place_of, places
 from ..writing import checked_target, protect_inputs, spreadsheet_cell, user_path
 from . import options
 from .options import expanded, given, tell
@@ -66,14 +67,14 @@ def fit(
       vkbench fit run1.csv run2.csv --input valve --output level --save model.json
     """
     from .. import datasets
+    from ..export.model_file import check_target
     from ..files import training_and_test
 
     files, test = expanded(files), expanded(test)
     if save:
         save = user_path(save)
-        _check_target(save, [*files, *test, *read_options.get("output_file", [])])
-        if save.exists() and save.suffix != ".json":
-            raise ValueError(f"{save} exists and is no .json file. Save the model under another name.")
+        _check_apart(save, [*files, *test, *read_options.get("output_file", [])])
+        check_target(save)
     unseen: dict[str, Data] = {}
     if len(files) == 1 and files[0] in datasets.NAMES:
         data, official = training_and_test(files[0], inputs=inputs, output=outputs, **read_options)
@@ -86,6 +87,8 @@ def fit(
         same_layout = {key: value for key, value in read_options.items() if key != "output_file"}
         unseen[name] = vk.read(name, inputs or None, outputs or None, **same_layout)
         _check_period(data.dt, unseen[name].dt, name)
+        places("input", unseen[name].input_names, data.input_names)  # refuse other columns before the work
+        places("output", unseen[name].output_names, data.output_names)
 
     choices = given(structure=structure, basis=basis, size=size, degree=degree, delay=delay)
     choices |= given(feedthrough=feedthrough, loss=loss, time_budget=time_budget, seed=seed)
@@ -98,7 +101,11 @@ def fit(
         scores = json.loads(json.dumps(scores), parse_constant=lambda _: None)
         print(json.dumps(model.summary() | given(test=scores or None), indent=2))
     else:
-        print(model, *(f"Held-out free run on {_score_line(score)}" for score in scores), sep="\n")
+        print(
+            model,
+            *(f"Held-out free run on {line}" for score in scores for line in _score_lines(score)),
+            sep="\n",
+        )
 
 
 @with_read_options
@@ -117,7 +124,7 @@ def simulate(
     """Simulate a saved model in free run, and write CSV.
 
     The inputs are found under the model's names for them, unless --input says otherwise.
-    With --output, that measured column is written beside the simulation, and the error is shown.
+    With --output, those measured columns are written beside the simulation, and the error is shown.
 
     \b
       vkbench simulate model.json new.csv --out simulated.csv
@@ -125,38 +132,46 @@ def simulate(
     import numpy as np
 
     from .. import writing
+    from ..data import as_columns
     from ..files import read_inputs
 
     output_file, output = read_options.pop("output_file", None), outputs or None
     model_file, file = _one_file(model_file), _one_file(file)
     if out:
-        _check_target(out, [model_file, file, *(output_file or [])])
+        _check_apart(out, [model_file, file, *(output_file or [])])
     if warmup and output is None and output_file is None:
         raise ValueError("--warmup starts from measured outputs, so give their column with --output.")
     model = vk.load_model(model_file)
-    # "u" is the name of an input that had none, so it need not be in the file.
-    keys = inputs or (None if tuple(model.input_names) == ("u",) else model.input_names)
-    found = read_inputs(file, keys, **read_options)
+    found = read_inputs(file, _input_keys(model, inputs), **read_options)
     if len(found.names) != len(model.input_names):
         raise ValueError(f"The model takes {list(model.input_names)}, but {file} gives {list(found.names)}.")
+    order = places("input", found.names, model.input_names, in_order=True)
     _check_period(model.dt, found.dt, file)
+    if not (model.dt and found.dt) and model.decimation not in (None, read_options.get("decimate", 1)):
+        raise ValueError(f"The model was fitted with --decimate {model.decimation}. Pass the same.")
+    records = [(u[:, order], np.full((len(u), len(model.output_names)), np.nan)) for u in found.records]
     measured = None
-    if output is not None or output_file:
-        measured = vk.read(file, keys, output, output_file=output_file, **read_options)
+    if output or output_file:
+        measured = vk.read(file, _input_keys(model, inputs), output, output_file=output_file, **read_options)
         if [len(y) for _, y in measured.records] != [len(u) for u in found.records]:
             raise ValueError("The inputs and the output do not cover the same times. Cut the files to match.")
+        columns = _output_columns(model, measured)
+        for (_, y), record in zip(records, measured.records, strict=True):
+            y[:, columns] = as_columns(record.y)
 
-    records = measured.records if measured else [(u, np.empty(0)) for u in found.records]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", vk.ExtrapolationWarning)
-        simulated = [model.simulate(u, y_start=y[: warmup or 0]) for u, y in records]
+        results = {"simulated": [model.simulate(u, y_start=y[: warmup or 0]) for u, y in records]}
     if caught:
         more = f" Likewise in {len(caught) - 1} more records." if len(caught) > 1 else ""
         tell(f"Warning: {caught[0].message}{more}")
     if measured:
-        renamed = vk.Data.from_records(records)  # so that the inputs count in the order given
-        tell(f"Free run on {_score_line(_score(model, renamed, str(file), warmup or 0))}")
-    table = _simulation_table(found, measured, f"{model.output_name} (simulated)", simulated)
+        ordered = vk.Data.from_records(
+            records, input_names=model.input_names, output_names=model.output_names
+        )
+        for line in _score_lines(_score(model, ordered, str(file), warmup or 0)):
+            tell(f"Free run on {line}")
+    table = _simulation_table(found, measured, model.output_names, results)
     if out:
         with writing.replacing(out) as temporary:
             table.to_csv(temporary, index=False)
@@ -164,11 +179,34 @@ def simulate(
         table.to_csv(sys.stdout, index=False, lineterminator="\n")
 
 
-def _simulation_table(inputs: "Inputs", measured: "Data | None", name: str, simulated: list[Any]) -> Any:
+def _input_keys(model: "Model", inputs: list[str] | None) -> list[str] | None:
+    """An input that had no name is called u, which need not be in the file."""
+    return inputs or (None if model.input_names == ("u",) else list(model.input_names))
+
+
+def _output_columns(model: "Model", measured: "Data") -> list[int]:
+    """Which of the model's outputs each measured one is. Some may be left out, if the rest have their names."""
+    named = [place_of(name, model.output_names) for name in measured.output_names]
+    known = [column for column in named if column is not None]
+    if len(set(known)) == len(named):
+        return known
+    order = places("output", measured.output_names, model.output_names, in_order=True)
+    if len(order) != measured.n_outputs:
+        raise ValueError(
+            f"The model gives {list(model.output_names)}, but the file has {list(measured.output_names)}."
+        )
+    return order
+
+
+def _simulation_table(
+    inputs: "Inputs", measured: "Data | None", names: tuple[str, ...], results: dict[str, list[Any]]
+) -> Any:
     import numpy as np
     import pandas as pd
 
-    lengths = [len(y) for y in simulated]
+    from ..data import as_columns
+
+    lengths = [len(u) for u in inputs.records]
     columns: list[tuple[str, Any]] = (
         [("record", np.repeat(np.arange(len(lengths)), lengths))] if len(lengths) > 1 else []
     )
@@ -176,12 +214,15 @@ def _simulation_table(inputs: "Inputs", measured: "Data | None", name: str, simu
     columns.append(("time" if inputs.times else "sample", np.concatenate(times)))
     columns += zip(inputs.names, np.concatenate(inputs.records).T, strict=True)
     if measured:
-        columns.append((measured.output_name, measured.y))
-    columns.append((name, np.concatenate(simulated)))
+        columns += zip(measured.output_names, as_columns(measured.y).T, strict=True)
+    for kind, records in results.items():
+        columns += zip(
+            [f"{name} ({kind})" for name in names], as_columns(np.concatenate(records)).T, strict=True
+        )
     return pd.concat([pd.Series(values, name=spreadsheet_cell(title)) for title, values in columns], axis=1)
 
 
-def _check_target(path: Path, sources: list[Any]) -> None:
+def _check_apart(path: Path, sources: list[Any]) -> None:
     """Refuse now what could not be written after the work."""
     protect_inputs([user_path(path)], map(user_path, sources))
     checked_target(path)
@@ -204,8 +245,19 @@ def _check_period(wanted: float | None, found: float | None, source: object) -> 
 
 def _score(model: "Model", data: "Data", name: str, warmup: int) -> dict[str, Any]:
     score = model.score(data, warmup=warmup)
-    return {"data": name, "warmup": warmup, "mse": score.mse, "rmse": score.rmse, "fit": score.fit}
+    figures = {
+        key: {"mse": it.mse, "rmse": it.rmse, "fit": it.fit}
+        for key, it in score.outputs.items()
+        if it.samples
+    }
+    pooled = {"data": name, "warmup": warmup, "mse": score.mse, "rmse": score.rmse, "fit": score.fit}
+    return pooled | ({"outputs": figures} if len(score.outputs) > 1 else {})
 
 
-def _score_line(score: dict[str, Any]) -> str:
-    return "{data}, after {warmup} warm-up samples: RMSE {rmse:.4g}, fit {fit:.1f}%".format(**score)
+def _score_lines(score: dict[str, Any]) -> list[str]:
+    """One for each output."""
+    parts = {f"{name} has ": own for name, own in score.get("outputs", {}).items()} or {"": score}
+    opening = f"{score['data']}, after {score['warmup']} warm-up samples"
+    return [
+        f"{opening}: {label}RMSE {own['rmse']:.4g}, fit {own['fit']:.1f}%" for label, own in parts.items()
+    ]

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..systems.cascade import section_matrix
 from ..systems.form import Kind
-from ..writing import write_text
+from ..writing import protect_other_files, write_text
 from .runnable import Runnable
 
 
@@ -45,6 +45,7 @@ def c_source(model: Runnable, path: str | os.PathLike[str] | None = None, name: 
         table=_table,
     )
     if path is not None:
+        protect_other_files(path, "C file from vkbench", lambda opening: b"exported by vkbench" in opening)
         write_text(path, source)
     return source
 

@@ -8,10 +8,9 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from ..writing import write_text
+from ..writing import protect_other_files, user_path, write_text
 from .fields import Field, plain
 from .migration import from_version_1
 
@@ -27,8 +26,14 @@ class Checkable(Protocol):
 Stored = TypeVar("Stored", bound=Checkable)
 
 
+def check_target(path: str | os.PathLike[str]) -> None:
+    """Only a model may be replaced by a model."""
+    protect_other_files(path, "vkbench model", lambda opening: f'"{FORMAT}"'.encode() in opening)
+
+
 def write(path: str | os.PathLike[str], model: Checkable) -> None:
     """Write the dataclass `model` to `path`; a failure leaves an existing file as it was."""
+    check_target(path)
     body = plain(model)
     _checked(Field(body, "model"), type(model))  # never write what could not be read back
     document = {"format": FORMAT, "version": VERSION, "sha256": checksum(body), "model": body}
@@ -38,11 +43,11 @@ def write(path: str | os.PathLike[str], model: Checkable) -> None:
 def read(path: str | os.PathLike[str], kind: type[Stored]) -> Stored:
     """A damaged or newer file raises ValueError."""
     try:
-        if not Path(path).is_file():
+        if not user_path(path).is_file():
             raise ValueError(f"There is no model file {path}.")
-        if Path(path).stat().st_size > _LARGEST_FILE:
+        if user_path(path).stat().st_size > _LARGEST_FILE:
             raise ValueError(f"{path} is not a vkbench model file: it is over {_LARGEST_FILE:,} bytes long.")
-        content = Path(path).read_bytes()
+        content = user_path(path).read_bytes()
     except (OSError, TypeError) as error:
         raise ValueError(f"Cannot read the model file {path}: {error}.") from None
     try:

@@ -96,7 +96,7 @@ def read(
     check_alike(files)
     names, count = signal_names(files[0].names, outputs=len(outs)), len(ins)
     more = f" and {len(files) - 1} more" if len(files) > 1 else ""
-    return Data.from_records(
+    data = Data.from_records(
         [
             (_side_by_side(run.signals[:count]), _side_by_side(run.signals[count:]))
             for file in files
@@ -108,6 +108,8 @@ def read(
         name=files[0].source + more if name is None else name,
         simulated=simulated,
     )
+    data.decimation = settings.decimate
+    return data
 
 
 def _side_by_side(signals: list[Array]) -> Array:

@@ -13,7 +13,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..compiled import cores, one_blas_thread
+from ..compiled import as_executor, cores, one_blas_thread, result_of
 from ..systems.system import Structure
 from . import settings
 from .candidate import Candidate
@@ -37,7 +37,7 @@ class Runner:
         progress: bool | None,
         executor: Executor | None,
     ) -> None:
-        self.choices, self.seed, self.executor = choices, seed, executor
+        self.choices, self.seed, self.executor = choices, seed, as_executor(executor)
         self.deadline = math.inf if time_budget is None else time.time() + time_budget
         self.candidates: list[Candidate] = []
         self.screened: list[Candidate] = []
@@ -86,7 +86,7 @@ class Runner:
             ]
             try:
                 for future in futures:
-                    outcomes.append(future.result())
+                    outcomes.append(result_of(future))
                     self.bar.update(step)
             except BaseException as error:
                 self.interrupted.set()

@@ -45,6 +45,7 @@ class Contents:
     rest: Array
     targets: tuple[Target, ...]
     parts: tuple[Part, ...]
+    decimation: int | None = None  # that of the training data
 
     @classmethod
     def of(cls, estimate: Estimate, data: Data, *findings: Findings) -> Self:
@@ -52,7 +53,7 @@ class Contents:
         experiment, named = estimate.experiment, zip(data.output_names, findings, strict=True)
         targets = tuple(Target(name, (Vote(0, row, 1.0),), own) for row, (name, own) in enumerate(named))
         signals = data.input_names, data.dt, experiment.input_range, experiment.scaling, experiment.rest
-        return cls(*signals, targets, (Part.of(estimate),))
+        return cls(*signals, targets, (Part.of(estimate),), data.decimation)
 
     @classmethod
     def joined(cls, models: Sequence[Self]) -> Self:

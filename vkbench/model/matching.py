@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array, real_array
 from ..data import Data, require_data
+from ..names import places
 from .contents import Contents
 
 
@@ -26,6 +27,12 @@ def matching(model: Contents, data: Data) -> Data:
     """`data` with its signals in the model's order, if it was sampled as the training data was."""
     if require_data(data).dt and model.dt and not np.isclose(data.dt or 0, model.dt, rtol=0.01, atol=0):
         raise ValueError(f"The data has dt = {data.dt:g} s, but the model was fitted at dt = {model.dt:g} s.")
+    if not (data.dt and model.dt) and data.decimation and model.decimation not in (None, data.decimation):
+        raise ValueError(
+            f"The model was fitted to data read with decimate={model.decimation}, but this data has "
+            f"decimate={data.decimation}. Read it in the same way or, if it is at that rate already, "
+            "make a vk.Data of its arrays."
+        )
     if (columns := _places("input", data.input_names, model.input_names)) is not None:
         data = data.with_inputs(columns)
     if (columns := _places("output", data.output_names, model.output_names)) is not None:
@@ -34,15 +41,9 @@ def matching(model: Contents, data: Data) -> Data:
 
 
 def _places(kind: str, names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int] | None:
-    """Where the `wanted` signals are among `names`; None if they are in place.
-
-    Columns of other names are taken in order, unless one bears the name of a different signal.
-    """
-    if names != wanted and set(wanted) <= set(names):
-        return [names.index(name) for name in wanted]
-    if len(names) != len(wanted) or any(a != b and a in wanted for a, b in zip(names, wanted, strict=True)):
-        raise ValueError(f"The model takes the {kind}s {wanted}, but the data has {names}.")
-    return None
+    """Where the `wanted` signals are among `names`; None if they are in place."""
+    found = places(kind, [str(name) for name in names], wanted)
+    return None if found == list(range(len(names))) else found
 
 
 def _columns(argument: str, kind: str, values: ArrayLike, wanted: tuple[str, ...]) -> Array:
