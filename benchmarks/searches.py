@@ -2,7 +2,8 @@
 
 VKBENCH_DATA=FOLDER python benchmarks/searches.py [DATA SET]
 
-The global search must come within 1% of the lowest known training MSE at each size, in under 2 s. Bayesian
+The global search must come within 1% of the lowest known training MSE at each size, in under 2 s, and
+GOBF must be no worse than Kautz. Bayesian
 optimisation must be 3 times as fast as gp_minimize with expected improvement, with a median result no worse
 over 10 seeds. gp_minimize gets the same fast objective, the log of the MSE, once over the pole's radius and
 angle and once over vkbench's own coordinates.
@@ -18,6 +19,7 @@ from timing import timed
 import vkbench as vk
 from vkbench.searching import METHODS, REGIONS
 from vkbench.searching.pole_problem import PoleProblem
+from vkbench.searching.poles import BASES
 from vkbench.systems.bases import pair_section
 
 # From a polar grid with local polishing. At size 20 the regressors are nearly dependent, and the goal is set.
@@ -69,6 +71,12 @@ def main(name="ced"):
         error, seconds = timed(searched, data, size)
         missed = size in goals and (error > goals[size] or seconds > 2)
         print(f"{size:4}  {error:12.4e}  {goals.get(size, np.nan):.3e}  {seconds:7.2f}{'  MISSED' * missed}")
+
+    print("\nEach basis, training MSE (seconds)\nsize  " + "".join(f"{name:22}" for name in BASES))
+    for size in GOALS:
+        found = {name: timed(searched, data, size, basis=name) for name in BASES}
+        cells = "".join(f"{f'{error:.4e} ({seconds:.1f})':22}" for error, seconds in found.values())
+        print(f"{size:4}  {cells}{'MISSED' * (found['gobf'][0] > 1.000001 * found['kautz'][0])}", flush=True)
 
     print("\nEach method at size 20\nmethod     training MSE  seconds")
     for method in METHODS:

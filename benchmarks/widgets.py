@@ -2,8 +2,9 @@
 
 python benchmarks/widgets.py [--no-browser]
 
-Targets, at size 20 and degree 2: on 500 samples a slider move costs at most 20 ms of Python and the first
-coarse surfaces take 0.3 s; on 1,000,000 samples the first picture takes 1 s, and slider to paint 150 ms.
+Targets, at size 20 and degree 2: on 500 samples a slider move costs at most 20 ms of Python for every basis, and
+the first coarse surfaces take 0.3 s; on 1,000,000 samples the first picture takes 1 s, and slider to
+paint 150 ms.
 Moves are medians, "busy" while the surfaces fill in. In the browser, "first picture" runs from starting the
 cell to the drawn output; "cold" is the first time in a kernel, with the imports, the compiled code and
 plotly.js to load. The browser part needs Chromium and Playwright.
@@ -20,7 +21,7 @@ import numpy as np
 from baselines import simulated
 from timing import figure, table
 
-from vkbench.widgets.exploration import Setting
+from vkbench.searching.poles import BASES
 from vkbench.widgets.live_explorer import LiveExplorer
 from vkbench.widgets.source import Source
 
@@ -51,8 +52,9 @@ def milliseconds_until(condition, began):
     return 1e3 * (time.perf_counter() - began)
 
 
-def explorer_on(data, plain):
-    return LiveExplorer(Source(data), Setting(0.85, -0.8, SIZE, 2, plain), "global", "complex", 0)
+def explorer_on(data, plain, basis="kautz", per_order=False):
+    start = {"basis": basis, "per_order": per_order, "size": SIZE, "degree": 2, "b": 0.85, "c": -0.8}
+    return LiveExplorer(Source(data), start | {"plain": plain, "delay": 0}, "global", "complex", 0)
 
 
 def preview_is_marked(samples):
@@ -69,17 +71,18 @@ def preview_is_marked(samples):
         explorer.wait()
 
 
-def python_side(samples, plain):
+def python_side(samples, plain, basis="kautz", per_order=False):
     """Milliseconds to the first picture, to the first surfaces, and for a move (elapsed and processor)."""
     data, began = simulated(samples), time.perf_counter()
-    explorer = explorer_on(data, plain)
+    explorer = explorer_on(data, plain, basis, per_order)
     picture = milliseconds_until(lambda: explorer.readout.value, began)
     surfaces = milliseconds_until(lambda: len(explorer.surfaces.surfaces) == 2, began)
     explorer.wait(120)
     moves = []
-    for b in np.linspace(0.81, 0.9, MOVES):
+    slider = explorer.poles.controls["pole" if basis == "laguerre" else "b"].slider
+    for notch in 80 + np.arange(MOVES) % 11:
         began = np.array([time.perf_counter(), time.process_time()])
-        explorer.controls["b"].value = round(b, 4)
+        slider.value = int(notch)
         explorer.quick.wait()
         moves.append([time.perf_counter(), time.process_time()] - began)
     explorer.close()
@@ -100,8 +103,8 @@ def browser_side(lab, samples, plain):
         notebook.command("notebook:clear-all-cell-outputs")
         pictures.append(page.evaluate(_RUN))
     paints = []
-    for start in (0.5, 0.6):
-        paints.append(np.median([page.evaluate(_MOVE, start + k / 500) for k in range(MOVES)]))
+    for start in (30, 60):
+        paints.append(np.median([page.evaluate(_MOVE, start + k) for k in range(MOVES)]))
         notebook.evaluate("explorer.wait(120)")
         page.wait_for_timeout(1000)
     lab.close()
@@ -125,6 +128,18 @@ def main(browser, in_browser=CASES):
     python_side(500, False)  # loads the compiled code
     columns = "first picture", "first surfaces", "slider move", "its processor time"
     table(("explorer in Python, ms", *columns), rows(python_side, CASES))
+    moves = (
+        (
+            name + ", per order" * per_order,
+            *(figure(ms) for plain in (True, False) for ms in python_side(500, plain, name, per_order)[2:]),
+        )
+        for name in BASES
+        for per_order in (False, True)
+    )
+    table(
+        ("slider move on 500 samples, ms", "plain", "its processor time", "default", "its processor time"),
+        moves,
+    )
     if browser:
         columns = "cold picture", "first picture", "paint, busy", "paint, idle"
         with running_lab() as lab:

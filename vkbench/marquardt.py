@@ -82,7 +82,7 @@ def marquardt_steps(
             free = _off_bounds(best.x, gradient, bounds)
             if not np.abs(gradient[free]).max(initial=0.0) > settings.gradient_tolerance:
                 return "gradient"
-        weights = np.full(len(gradient), damping)
+        weights = np.full(len(gradient), damping, dtype=float)
         weights[undamped] = 0.0
         weights[~free] = np.inf
         target = best.x - Cholesky(hessian, weights).solve(gradient)

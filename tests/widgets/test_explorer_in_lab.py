@@ -64,8 +64,8 @@ class Tour:
         errors = {"training_mse": model.score(train).mse, "held_out_mse": model.score(test, after=train).mse}
         for name, value in errors.items():
             expect(self.root.locator(f"[data-error={name}]")).to_have_text(f"{value:.4g}", **PATIENTLY)
-        readouts = [f"{value:.4f}".replace("-", "−") for value in (b, c)]
-        expect(self.root.locator(".widget-readout")).to_have_text(readouts)
+        for name, value in ("b", b), ("c", c):
+            expect(self.root.locator(f".vk-{name}-box input")).to_have_value(f"{value:.4f}")
         return model
 
 
@@ -74,6 +74,8 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     tour, page, faults = Tour(notebook), notebook.page, []
     page.on("pageerror", lambda error: faults.append(error.message))
     notebook.run_all()
+    expect(tour.root).to_be_in_viewport(ratio=1, **PATIENTLY)
+    page.keyboard.press("Shift")
     tour.settle()
     tour.shows_the_right_numbers()
     box = tour.root.bounding_box()
@@ -85,6 +87,14 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     page.mouse.up()
     tour.eventually(lambda: tour.poles()[0] < 0.5)
     tour.shows_the_right_numbers()
+
+    # Typing, and an arrow key.
+    box = tour.root.locator(".vk-c-box input")
+    box.fill("−0,6")
+    box.press("Enter")
+    tour.eventually(lambda: tour.poles()[1] == -0.6)
+    tour.root.locator(".noUi-handle").nth(1).press("ArrowLeft")
+    tour.eventually(lambda: tour.poles()[1] == -0.61)
 
     # Poles set from Python stay put, however late the browser's answers are read.
     notebook.evaluate(
@@ -129,8 +139,16 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     tour.root.get_by_label("Search slowly").check()
     run.click()
     tour.root.get_by_text("'bayes': running").wait_for()
+    page.mouse.dblclick(*tour.pixel("surfaces", -0.5, -0.5), delay=30)
+    tour.eventually(lambda: notebook.evaluate("len(explorer.result.trace)") > 14)
     stop.click()
     tour.root.get_by_text("'bayes': stopped").wait_for()
+    best = notebook.evaluate("explorer.result.basis.sections[0]")
+    assert tour.poles() == best
+    page.mouse.click(*tour.pixel("surfaces", 0.0, -0.5), delay=50)
+    tour.reaches(0.0, -0.5, 0.04)
+    tour.root.get_by_role("button", name="Best").click()
+    tour.reaches(*best, 0)
     assert 0 < notebook.evaluate("len(explorer.result.trace)") < 40
     tour.shows_the_right_numbers()
     direct = vk.search(TRAIN, 6, method="lm", start=tour.poles())
@@ -154,17 +172,34 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     whole, path = vk.datasets.load_whole(), tmp_path / "log.csv"
     np.savetxt(path, np.c_[whole.u, 3 * whole.y], delimiter=",", header="volts,speed", comments="")
     path.write_text(path.read_text().replace("\n", " " * 24_000 + "\n"))
-    with page.expect_file_chooser() as choosing:
-        page.get_by_role("button", name=re.compile("Upload$")).click()
-    choosing.value.set_files(path)
+    notebook.upload(path)
     page.get_by_label("Inputs", exact=True).select_option("volts")
     page.get_by_label("Output", exact=True).select_option("speed")
     tour.root.locator(".vk-readout").get_by_text("log.csv").wait_for()
     tour.shows_the_right_numbers(*vk.read(path, "volts", "speed").split(0.8))
 
-    # Running the cell again ends the old explorer's search.
+    # A zoom in time outlives a move of the poles.
+    tour.settle()
+    middle = sum(tour.ranges("outputs")[1]) / 2
+    tour.drag(tour.pixel("outputs", 100, middle), tour.pixel("outputs", 200, middle))
+    page.mouse.up()
+    tour.eventually(lambda: notebook.evaluate("len(explorer.outputs.window)"))
+    notebook.evaluate("explorer.move(0.8, -0.5)")
+    tour.shows_the_right_numbers(*vk.read(path, "volts", "speed").split(0.8))
+    assert tour.ranges("outputs")[0] == pytest.approx([100, 200], abs=2)
+
+    # A change of size ends a search, and leaves nothing of it.
     tour.root.get_by_label("Search", exact=True).select_option("bayes")
     tour.root.get_by_label("Search slowly").check()
+    run.click()
+    tour.root.get_by_text("'bayes': running").wait_for()
+    for size in ("5", "6"):
+        tour.root.get_by_label("Size").fill(size)
+        tour.root.get_by_label("Size").press("Tab")
+    expect(tour.root.get_by_text("'bayes'")).to_have_count(0, **PATIENTLY)
+    expect(tour.root.locator(".vk-traces")).to_be_hidden()
+
+    # Running the cell again ends the old explorer's search.
     run.click()
     tour.root.get_by_text("'bayes': running").wait_for()
     notebook.evaluate("globals().update(old=explorer)")
@@ -174,6 +209,24 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
         None,
         True,
     ]
+    tour.settle()
+
+    # Another basis, its curve as an SVG file, a pin, and all of that after a restart.
+    tour.root.get_by_label("Basis").select_option("Laguerre")
+    expect(tour.root.locator(".vk-surfaces .xtitle")).to_have_text("pole", **PATIENTLY)
+    tour.settle()
+    page.mouse.click(*tour.pixel("surfaces", 0.5, sum(tour.ranges("surfaces")[1]) / 2), delay=50)
+    tour.eventually(lambda: notebook.evaluate("explorer.model.basis.pole") == pytest.approx(0.5, abs=0.02))
+    with page.expect_download() as download:
+        tour.root.locator(".vk-surfaces .modebar-btn").click()
+    assert Path(download.value.path()).read_text().startswith("<svg")
+    tour.root.get_by_role("button", name=re.compile("Pin$")).click()
+    expect(tour.root.locator(".vk-pins table")).to_contain_text("Laguerre 6", **PATIENTLY)
+    code = notebook.evaluate("explorer._keeper.wait() and explorer.code")
+    notebook.restart()
+    notebook.run_all()
+    assert notebook.evaluate("explorer.code") == code and "uploads/log.csv" in code
+    expect(tour.root.locator(".vk-pins table")).to_contain_text("Laguerre 6", **PATIENTLY)
     tour.settle()
 
     # Clearing the output tells the kernel that nobody is looking.

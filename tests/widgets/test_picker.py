@@ -91,6 +91,13 @@ def test_records_can_be_picked_and_nothing_held_out():
     assert "no record 3" in picker.status.value
 
 
+def test_a_doubt_about_a_file_and_several_outputs_show_in_the_picker(folder):
+    (folder / "cut.csv").write_text(FRAME.to_csv(index=False, float_format="%.6f")[:-6])
+    picker = Picker("cut.csv", {"inputs": "valve"})
+    picker.reading.output.value = ["<b>flow", "level"]
+    assert picker.source.train.output_names == ("<b>flow", "level") and "cut short" in picker.status.value
+
+
 def test_all_other_columns_can_be_the_inputs():
     source = vk.widgets.choose_data("log.csv", output="level", all_inputs=True, interactive=False, plot=False)
     assert source.train.input_names == ("valve", "<b>flow")

@@ -130,9 +130,9 @@ def _(answer: Array) -> bool | str:
     if answer[0] >= 0:
         return False
     descent = search(datasets.load("simulated-drive")[0], 6, method="lm", start=answer, criterion="mse")
-    end, lowest = descent.basis, _lowest_training_mse(6)
+    (b, c), lowest = descent.poles.parameters, _lowest_training_mse(6)
     return descent.value < 1.02 * lowest or (
-        f"From there the descent ends at ({end.b:.2f}, {end.c:.2f}) with a training MSE of {descent.value:.3g}, "
+        f"From there the descent ends at ({b:.2f}, {c:.2f}) with a training MSE of {descent.value:.3g}, "
         f"and the lowest is {lowest:.3g}. Find that end on the surface, and start where the slope leads past it."
     )
 

@@ -229,9 +229,10 @@ def nested_errors(scratch: Scratch, counts: np.ndarray, errors: Array, condition
 
 @kernel(allocates=False)
 def place(sections: Array, moving: np.ndarray, matrices: Array) -> None:
-    for s in moving:
+    """Each row of `moving` has a place in the cascade, and which of `sections` goes there."""
+    for row in range(len(moving)):
         for i in range(9):
-            matrices[s, i // 3, i % 3] = sections[i // 3, i % 3]
+            matrices[moving[row, 0], i // 3, i % 3] = sections[moving[row, 1], i // 3, i % 3]
 
 
 @kernel(allocates=False)
@@ -245,7 +246,7 @@ def training_cells(
     errors: Array,
     conditions: Array,
 ) -> None:
-    """`nested_errors` with each of `sections` in turn at the `moving` places of the cascade."""
+    """`nested_errors` for each cell, with its `sections` at the `moving` places of the cascade."""
     for cell in range(len(sections)):
         place(sections[cell], moving, matrices)
         accumulate(layout, matrices, scratch)

@@ -76,7 +76,7 @@ class Regression:
     def cells(
         self, moving: np.ndarray, sections: Array, counts: np.ndarray, executor: Executor | None = None
     ) -> tuple[Array, Array]:
-        """Mean squared error and condition estimate with each of `sections` at the `moving` places.
+        """Mean squared error and condition estimate for each cell, with its `sections` put as `gram.place` does.
 
         A plain regression gives the training error of every prefix of `counts` terms, a column each;
         otherwise the one column is the held-out error.

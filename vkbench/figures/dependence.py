@@ -19,7 +19,21 @@ _MOST_POINTS = 4000
 
 
 def dependence_by_lag(selection: entropy.Selection) -> go.Figure:
-    """The output's dependence on each signal at each lag, with the significant and the selected marked."""
+    """The output's dependence on each signal at each lag, with the significant and the selected marked.
+
+    Parameters
+    ----------
+    selection : the result of `vk.select_inputs`
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> selection = vk.select_inputs(vk.entropy.two_of_eight(300), 2, 1)
+    >>> figure = vk.figures.dependence_by_lag(selection)
+    """
     table = selection.table
     names = list(dict.fromkeys(table.signal))
     values, p_values = (
@@ -62,6 +76,21 @@ def unit_square(
     """The paper's unit square: a candidate in the shaded rectangle (17) is excluded.
 
     All candidates share one heterogeneity, so a second panel spreads them out by signal.
+
+    Parameters
+    ----------
+    selection : the result of `vk.select_inputs`
+    mu_min, eta_max : float, optional
+        The rule's thresholds; by default those of the selection.
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> selection = vk.select_inputs(vk.entropy.two_of_eight(300), 2, 1)
+    >>> figure = vk.figures.unit_square(selection, mu_min=0.3)
     """
     names = list(dict.fromkeys(name for name, _ in selection.candidates))
     figure = make_subplots(cols=2, column_widths=[0.42, 0.58], horizontal_spacing=0.13)
@@ -128,7 +157,22 @@ def show_thresholds(
 
 
 def dependence_scatter(x: ArrayLike, y: ArrayLike, label: str = "") -> go.Figure:
-    """Two signals against each other, with their correlation and their dependence in the title."""
+    """Two signals against each other, with their correlation and their dependence in the title.
+
+    Parameters
+    ----------
+    x, y : arrays of one length
+    label : str
+        Begins the title.
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> figure = vk.figures.dependence_scatter(*vk.entropy.sarmanov(300), "simulated")
+    """
     found = entropy.dependence(x, y)
     first, second = signal("x", x), signal("y", y)
     correlation = np.corrcoef(first, second)[0, 1] if np.ptp(first) and np.ptp(second) else 0.0
@@ -141,7 +185,22 @@ def dependence_scatter(x: ArrayLike, y: ArrayLike, label: str = "") -> go.Figure
 
 
 def worst_case(fit: entropy.FunctionFit) -> go.Figure:
-    """A fit's training errors, and the density of largest entropy that has their variance."""
+    """A fit's training errors, and the density of largest entropy that has their variance.
+
+    Parameters
+    ----------
+    fit : the result of `vk.entropy.fit_function`
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> def psi(theta, z):
+    ...     return theta @ [z["y", 1], z["u2", 1]]
+    >>> figure = vk.figures.worst_case(vk.entropy.fit_function(vk.entropy.two_of_eight(500), psi, np.zeros(2)))
+    """
     errors = fit.errors - fit.errors.mean()
     variance = float(errors.var())
     if variance == 0:
@@ -157,7 +216,20 @@ def worst_case(fit: entropy.FunctionFit) -> go.Figure:
 
 
 def outlier_errors(study: OutlierStudy) -> go.Figure:
-    """The error of least squares and of minimum error entropy as outliers are added."""
+    """The error of least squares and of minimum error entropy as outliers are added.
+
+    Parameters
+    ----------
+    study : the result of `vk.entropy.outlier_study`
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> figure = vk.figures.outlier_errors(vk.entropy.outlier_study([0.0, 0.1]))
+    """
     figure = go.Figure()
     for loss, name, colour in (("squares", "least squares", RED), ("entropy", "minimum error entropy", BLUE)):
         figure.add_scatter(

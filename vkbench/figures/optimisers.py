@@ -7,10 +7,11 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from plotly.subplots import make_subplots
 
-from ..searching import REGIONS, Result
+from ..searching import Result
 from ..searching.comparison import Comparison
 from ..searching.objective import Objective
 from ..searching.surfaces import Surface
+from ..systems.bases import Kautz
 from .poles import error_surface
 from .style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, RED, styled, text
 
@@ -24,17 +25,35 @@ _METHOD_COLOURS = {
     "ants": ORANGE,
     "evolution": PURPLE,
 }
-_DASHES = ("solid", "dash", "dot", "dashdot")
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross")
 _LOG = {"type": "log", "minorloglabels": "complete", "tickformat": "~g", "dtick": "D2"}
 
 
 def search_race(comparison: Comparison) -> go.Figure:
-    """Each contender's lowest error so far, the median over seeds, against evaluations and against time."""
+    """Each contender's lowest error so far, the median over seeds, against evaluations and against time.
+
+    Parameters
+    ----------
+    comparison : the result of `vk.searching.compare`
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> race = vk.searching.compare(train, 2, contenders={"lm": {"method": "lm"}}, runs=2)
+    >>> figure = vk.figures.search_race(race)
+    """
     figure = make_subplots(1, 2, shared_yaxes=True, horizontal_spacing=0.04)
     methods = [runs[0].method for runs in comparison.runs.values()]
     for k, (name, runs) in enumerate(comparison.runs.items()):
-        line = {"color": _METHOD_COLOURS[methods[k]], "dash": _DASHES[methods[:k].count(methods[k]) % 4]}
+        line = {
+            "color": _METHOD_COLOURS[methods[k]],
+            "dash": _DASHES[methods[:k].count(methods[k]) % len(_DASHES)],
+        }
         for column, against in enumerate(("evaluations", "time"), 1):
             at = np.unique(np.concatenate([getattr(run.trace, against) for run in runs])).astype(float)
             at = np.geomspace(at[0], at[-1], 120)
@@ -54,7 +73,21 @@ def search_race(comparison: Comparison) -> go.Figure:
 
 
 def start_map(descents: Sequence[Result]) -> go.Figure:
-    """Each start, marked by the minimum that it reaches; stars are the minima."""
+    """Each start, marked by the minimum that it reaches; stars are the minima.
+
+    Parameters
+    ----------
+    descents : the result of `vk.searching.descents`
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> figure = vk.figures.start_map(vk.searching.descents(train, 2, across=4))
+    """
     groups: list[list[Result]] = []
     for descent in sorted(descents, key=lambda descent: descent.trace.best[-1]):
         if twins := [group for group in groups if _same_minimum(group[0], descent)]:
@@ -80,14 +113,29 @@ def start_map(descents: Sequence[Result]) -> go.Figure:
         "color": COLOURS[: len(shown)],
         "line": {"color": INK, "width": 1.5},
     }
-    b, c = [group[0].basis.b for group in shown], [group[0].basis.c for group in shown]
+    b, c = [_kautz(group[0]).b for group in shown], [_kautz(group[0]).c for group in shown]
     figure.add_scatter(x=b, y=c, mode="markers", name="the minima", marker=star, cliponaxis=False)
     figure.update_layout(xaxis_title="b", yaxis_title="c", legend_title=f"{_kind(descents[0])} reached")
     return styled(figure, f"{_subject(descents[0])}: which start reaches which minimum", 430)
 
 
 def error_against_size(sizes: ArrayLike, errors: Mapping[str, ArrayLike], title: str = "") -> go.Figure:
-    """Named curves of mean squared error. A two-dimensional entry is a family of thin grey curves."""
+    """Named curves of mean squared error. A two-dimensional entry is a family of thin grey curves.
+
+    Parameters
+    ----------
+    sizes : list of int
+    errors : dict from a name to an error for each size
+    title : str
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> figure = vk.figures.error_against_size([2, 4, 6], {"training": [0.1, 0.03, 0.02]})
+    """
     figure, colours = go.Figure(), iter(COLOURS * len(errors))
     for name, values in errors.items():
         curves, shared = (
@@ -111,11 +159,27 @@ def error_against_size(sizes: ArrayLike, errors: Mapping[str, ArrayLike], title:
 
 
 def surrogate(result: Result, kernel: str = "matern") -> go.Figure:
-    """The mean of a Gaussian process fitted to all that a search evaluated, with those points."""
+    """The mean of a Gaussian process fitted to all that a search evaluated, with those points.
+
+    Parameters
+    ----------
+    result : the result of `vk.search`, for a Kautz basis
+    kernel : "matern" or "squared-exponential"
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> figure = vk.figures.surrogate(vk.search(train, 2, method="lm"))
+    """
     from ..searching.bayes import BayesianOptimiser
 
-    region, trace = REGIONS[result.region], result.trace
-    process = BayesianOptimiser(Objective(result.problem, region).box, kernel=kernel)
+    _kautz(result)
+    objective, trace = Objective(result.problem, result.region), result.trace
+    region, process = objective.space, BayesianOptimiser(objective.box, kernel=kernel)
     process.tell(list(map(region.coordinates, trace.b, trace.c)), np.log(np.maximum(trace.value, 1e-300)))
     b = (np.arange(100) + 0.5) / 50 - 1
     c = b[:50] if result.region == "complex" else b
@@ -123,7 +187,7 @@ def surrogate(result: Result, kernel: str = "matern") -> go.Figure:
     points = np.array([region.coordinates(*cell) for cell in cells.reshape(-1, 2)])
     inside = np.isclose(region.parameters(points), cells.reshape(-1, 2)).all(axis=1)
     mean = np.where(inside, np.exp(process.posterior(points)[0]), np.nan).reshape(len(c), len(b), 1)
-    surface = Surface(result.problem, b, c, mean, np.zeros_like(mean))
+    surface = Surface(result.problem, (b, c), mean, np.zeros_like(mean))
     figure = error_surface(surface, paths={"points evaluated": (trace.b, trace.c)}, mark=result.basis)
     figure.update_traces(
         mode="markers", marker={"color": RED, "size": 8}, selector={"name": "points evaluated"}
@@ -132,8 +196,14 @@ def surrogate(result: Result, kernel: str = "matern") -> go.Figure:
 
 
 def _same_minimum(lower: Result, other: Result) -> bool:
-    near = abs(lower.basis.b - other.basis.b) + abs(lower.basis.c - other.basis.c) < 0.08
+    near = np.abs(lower.poles.parameters - other.poles.parameters).sum() < 0.08
     return bool(near and other.trace.best[-1] <= 1.01 * lower.trace.best[-1])
+
+
+def _kautz(result: Result) -> Kautz:
+    if not isinstance(result.basis, Kautz) or result.orders:
+        raise ValueError("This figure is for searches of one Kautz basis, which have just b and c.")
+    return result.basis
 
 
 def _kind(result: Result) -> str:

@@ -1,5 +1,6 @@
 """Where the poles are: on the error surface over (b, c), and in the unit circle."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike
 from ..checks import Array
 from ..searching import Result, Trace
 from ..searching.surfaces import Surface
-from ..systems.bases import Basis, Kautz
-from .style import COLOURS, GREEN, GREY, INK, ORANGE, RED, SKY, axis_number, styled, text
+from ..systems.bases import Basis
+from .panels import log_ticks
+from .style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, RED, SKY, axis_number, styled, text
 
 __all__ = ["error_surface", "search_progress", "unit_circle"]
 
@@ -23,20 +25,41 @@ Paths = Mapping[str, Trace | tuple[ArrayLike, ArrayLike]]
 
 
 def error_surface(
-    *surfaces: Surface, paths: Paths | None = None, mark: Kautz | None = None, preview: bool = False
+    *surfaces: Surface, paths: Paths | None = None, mark: Basis | None = None, preview: bool = False
 ) -> go.Figure:
-    """One or more surfaces side by side, coloured on a log scale.
+    """One or more surfaces side by side, on a log scale. That of a real pole is a curve.
 
-    The poles are complex below the dashed line, and hatched cells are ill conditioned. `paths` maps a name to
-    a search's trace or to (b, c) arrays, and `mark` is a basis to point out. `preview` says in the
-    titles that only part of the data was used.
+    The poles are complex below the dashed line, and hatched cells are ill conditioned.
+
+    Parameters
+    ----------
+    surfaces : results of `vk.surface`
+    paths : dict, optional
+        From a name to a search's trace, or to arrays of b and c.
+    mark : basis, optional
+        Poles to point out.
+    preview : bool
+        Say in the titles that only part of the data was used.
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> surface = vk.surface(train, size=2)
+    >>> figure = vk.figures.error_surface(surface, mark=surface.best)
     """
     if not surfaces or not all(isinstance(surface, Surface) for surface in surfaces):
         raise ValueError("error_surface takes one or more results of vk.surface.")
     parts, problem = surface_parts(surfaces, paths, preview), surfaces[0].problem
+    poles = problem.poles
     if mark is not None:
-        parts["layout"]["shapes"] = _rings(mark.b, mark.c, len(surfaces))
-    title = f"{text(problem.data.label)}: Kautz size {problem.size}, degree {problem.degree}"
+        within = problem.section - poles.owners.index(poles.owners[problem.section])
+        parts["layout"]["shapes"] = _marks(mark.sections[within % len(mark.sections)], len(surfaces))
+    title = f"{text(problem.data.label)}: {type(poles.basis).__name__} size {problem.size}, degree {problem.degree}"
+    title += f", section {problem.section} moving" * (len(poles.sections) > 1)
     return styled(go.Figure(parts), title, 440).update_layout(margin={"t": 65, "r": 75})
 
 
@@ -46,27 +69,29 @@ def surface_parts(
     """The surfaces as plain dictionaries, which are quick enough to redraw at every step of a search."""
     traces: list[dict[str, Any]] = []
     legend = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
-    layout: dict[str, Any] = {"annotations": [], "legend": legend}
+    layout: dict[str, Any] = {"annotations": [], "legend": legend, "showlegend": True}
     for k, surface in enumerate(surfaces):
         number = axis_number(k)
         domain = [
             k / len(surfaces) + 0.03 * (k > 0),
             (k + 1) / len(surfaces) - 0.06 * (k + 1 < len(surfaces)),
         ]
-        traces.append(_heatmap(surface, domain[1]) | {"xaxis": f"x{number}", "yaxis": f"y{number}"})
-        for overlay in _overlays(surface, paths or {}):
-            # Overlays that could be hovered would take the clicks meant for the cells.
-            shared = {
-                "type": "scatter",
-                "hoverinfo": "skip",
-                "legendgroup": overlay["name"],
-                "showlegend": not k,
-            }
-            traces.append(shared | overlay | {"xaxis": f"x{number}", "yaxis": f"y{number}"})
-        layout[f"xaxis{number}"] = _axis("b", surface.b) | {"domain": domain, "anchor": f"y{number}"}
-        layout[f"yaxis{number}"] = _axis("c", surface.c) | {"anchor": f"x{number}"}
-        if k and np.array_equal(surface.c, surfaces[0].c):
-            layout[f"yaxis{number}"] |= {"title": {}, "showticklabels": False}
+        if len(surface.axes) == 1:
+            main, overlays = _curve(surface), _curve_overlays(surface, paths or {})
+            across, up = _axis("pole", surface.pole), _error_axis(surface, titled=not k)
+            layout |= {"hovermode": "x", "hoverdistance": -1}
+        else:
+            main, overlays = _heatmap(surface, domain[1]), _overlays(surface, paths or {})
+            across, up = _axis("b", surface.b), _axis("c", surface.c)
+            # By range, since the cells differ while one surface is finer than the other.
+            if k and np.allclose(up["range"], layout["yaxis"].get("range", np.nan)):
+                up |= {"title": {}, "showticklabels": False}
+        # Overlays that could be hovered would take the clicks meant for the cells.
+        shared = {"type": "scatter", "hoverinfo": "skip", "showlegend": not k}
+        own = [main, *(shared | {"legendgroup": overlay["name"]} | overlay for overlay in overlays)]
+        traces += [trace | {"xaxis": f"x{number}", "yaxis": f"y{number}"} for trace in own]
+        layout[f"xaxis{number}"] = across | {"domain": domain, "anchor": f"y{number}"}
+        layout[f"yaxis{number}"] = up | {"anchor": f"x{number}"}
         place = {"x": 0, "y": 1, "xref": f"x{number} domain", "yref": "paper", "xanchor": "left"}
         layout["annotations"].append(
             {
@@ -79,19 +104,43 @@ def surface_parts(
     return {"data": traces, "layout": layout}
 
 
-def _rings(b: float, c: float, panels: int) -> list[dict[str, Any]]:
-    """A ring at (b, c) on each panel, as layout shapes."""
-    ring = {"type": "circle", "xsizemode": "pixel", "ysizemode": "pixel", "xanchor": b, "yanchor": c}
+def _marks(section: Sequence[float], panels: int) -> list[dict[str, Any]]:
+    """A ring at (b, c) on each panel, or a line at a real pole, as layout shapes."""
+    numbers = [axis_number(k) for k in range(panels)]
+    if len(section) == 1:
+        line = {"type": "line", "x0": section[0], "x1": section[0], "y0": 0, "y1": 1, "line": {"color": GREY}}
+        return [line | {"xref": f"x{number}", "yref": f"y{number} domain"} for number in numbers]
+    ring = {
+        "type": "circle",
+        "xsizemode": "pixel",
+        "ysizemode": "pixel",
+        "xanchor": section[0],
+        "yanchor": section[1],
+    }
     ring |= {"x0": -7, "x1": 7, "y0": -7, "y1": 7}
     return [
-        ring | {"xref": f"x{axis_number(k)}", "yref": f"y{axis_number(k)}", "line": line}
-        for k in range(panels)
+        ring | {"xref": f"x{number}", "yref": f"y{number}", "line": line}
+        for number in numbers
         for line in ({"color": INK, "width": 4.5}, {"color": "white", "width": 2})
     ]
 
 
 def search_progress(result: Result) -> go.Figure:
-    """The error of each evaluation of one search, the lowest so far, and Levenberg-Marquardt's damping λ."""
+    """The error of each evaluation of one search, the lowest so far, and Levenberg-Marquardt's damping λ.
+
+    Parameters
+    ----------
+    result : the result of `vk.search`
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> figure = vk.figures.search_progress(vk.search(train, size=2, method="lm"))
+    """
     title = f"Search {text(result.method)}: {_MEANINGS[result.problem.criterion]}"
     return styled(go.Figure(progress_parts(result)), title, 320)
 
@@ -110,7 +159,7 @@ def progress_parts(result: Result) -> dict[str, Any]:
     ]
     layout: dict[str, Any] = {
         "xaxis": {"title": {"text": "evaluation"}},
-        "yaxis": {"title": {"text": f"{kind} MSE"}, "type": "log", "minorloglabels": "complete", "nticks": 5},
+        "yaxis": {"title": {"text": f"{kind} MSE"}, "nticks": 5, **log_ticks(trace.value)},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
     }
     if np.isfinite(trace.damping).any():
@@ -129,23 +178,38 @@ def progress_parts(result: Result) -> dict[str, Any]:
 
 
 def unit_circle(bases: Basis | Mapping[str, Basis]) -> go.Figure:
-    """The poles of a basis, or of several named ones, in the complex plane."""
+    """The poles of a basis, or of several named ones, in the complex plane.
+
+    Parameters
+    ----------
+    bases : a basis, or a dict from a name to a basis
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> figure = vk.figures.unit_circle(vk.Kautz(0.9, -0.7, 4))
+    """
     return styled(go.Figure(circle_parts(bases)), "Poles", 380)
 
 
-def circle_parts(bases: Basis | Mapping[str, Basis]) -> dict[str, Any]:
+def circle_parts(bases: Basis | Mapping[str, Basis], ringed: ArrayLike = ()) -> dict[str, Any]:
     named = bases if isinstance(bases, Mapping) else {"poles": bases}
+
+    def marked(poles: ArrayLike, name: str, **marker: Any) -> dict[str, Any]:
+        places = {"x": np.real(poles), "y": np.imag(poles)}
+        return {"type": "scatter", "mode": "markers", "name": text(name), "marker": marker, **places}
+
     traces = [
-        {
-            "type": "scatter",
-            "mode": "markers",
-            "name": text(name),
-            "x": basis.poles.real,
-            "y": basis.poles.imag,
-            "marker": {"symbol": "x", "size": 12, "color": COLOURS[k % len(COLOURS)]},
-        }
+        marked(basis.poles, name, symbol="x", size=12, color=COLOURS[k % len(COLOURS)])
         for k, (name, basis) in enumerate(named.items())
     ]
+    if np.size(ringed):
+        traces.append(
+            marked(ringed, "selected", symbol="circle-open", size=20, color=GREY, line={"width": 2})
+        )
     axis = {"range": [-1.1, 1.1], "constrain": "domain", "tickvals": [-1, -0.5, 0, 0.5, 1]}
     disc = {"type": "circle", "x0": -1, "x1": 1, "y0": -1, "y1": 1, "layer": "between"}
     layout = {
@@ -164,13 +228,68 @@ def _axis(name: str, values: Array) -> dict[str, Any]:
     return {"title": {"text": name}, "range": reach, "showgrid": False, "zeroline": False}
 
 
+def _curve(surface: Surface) -> dict[str, Any]:
+    order = np.argsort(surface.pole)
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": surface.pole[order],
+        "y": surface.values[order],
+        "line": {"color": BLUE, "width": 2},
+        "showlegend": False,
+        "hovertemplate": "MSE %{y:.4g}<extra></extra>",
+    }
+
+
+def _error_axis(surface: Surface, titled: bool) -> dict[str, Any]:
+    low, high = _log_range(surface.values)
+    margin = (high - low) / 10
+    return log_ticks(10 ** np.array([low, high])) | {
+        "title": {"text": "MSE" * titled},
+        "range": [low - margin, high + margin],
+        "fixedrange": True,
+    }
+
+
+def _curve_overlays(surface: Surface, paths: Paths) -> list[dict[str, Any]]:
+    doubtful = surface.ill_conditioned
+    dots = {"ill conditioned": (surface.pole[doubtful], surface.values[doubtful], GREY)}
+    order = np.argsort(surface.pole)
+    for (name, path), colour in zip(paths.items(), itertools.cycle(_PATH_COLOURS)):
+        # A grid's dots would hide the curve.
+        poles = (
+            _tried(surface, path)[0, path.stage != "grid"] if isinstance(path, Trace) else np.asarray(path[0])
+        )
+        errors = np.interp(poles, surface.pole[order], surface.values[order], np.nan, np.nan)
+        dots[text(name)] = poles, errors, colour
+    return [
+        {"name": name, "mode": "markers", "x": x, "y": y, "marker": {"size": 5, "color": colour}}
+        for name, (x, y, colour) in dots.items()
+    ]
+
+
+def _tried(surface: Surface, trace: Trace) -> Array:
+    """The values that a search tried for the surface's own section, a row for each of its parameters."""
+    poles = surface.problem.poles
+    if trace.names == poles.names:
+        return trace.parameters[:, poles.columns[surface.problem.section]].T
+    if len(trace.names) != len(surface.axes):
+        raise ValueError("The search and the surface are for different kinds of basis.")
+    return trace.parameters.T
+
+
+def _log_range(values: Array) -> tuple[float, float]:
+    """A few cells that are far worse than the rest would otherwise take up the scale."""
+    logs = np.log10(np.maximum(values, np.finfo(float).tiny))
+    low = float(np.nanmin(logs))
+    return low, max(float(np.nanquantile(logs, 0.95)), low + 1e-6)
+
+
 def _heatmap(surface: Surface, right: float) -> dict[str, Any]:
     cells = np.ix_(np.argsort(surface.c), np.argsort(surface.b))
     values = surface.values[cells]
     logs = np.log10(np.maximum(values, np.finfo(float).tiny))
-    # A few cells that are far worse than the rest would otherwise take up the colours.
-    low = float(np.nanmin(logs))
-    high = max(float(np.nanquantile(logs, 0.95)), low + 1e-6)
+    low, high = _log_range(values)
     ticks = _round_values(low, high)
     bar = {"x": right, "xpad": 4, "ypad": 0, "thickness": 9, "outlinewidth": 0, "tickfont": {"size": 11}}
     return {
@@ -230,7 +349,8 @@ def _overlays(surface: Surface, paths: Paths) -> list[dict[str, Any]]:
     for k, (name, path) in enumerate(paths.items()):
         colour = _PATH_COLOURS[k % len(_PATH_COLOURS)]
         if isinstance(path, Trace):
-            tried = {"name": text(name), "mode": "markers", "x": path.b, "y": path.c, "showlegend": False}
+            b, c = _tried(surface, path)
+            tried = {"name": text(name), "mode": "markers", "x": b, "y": c, "showlegend": False}
             on_grid = path.stage == "grid"
             overlays.append(
                 tried
@@ -245,14 +365,13 @@ def _overlays(surface: Surface, paths: Paths) -> list[dict[str, Any]]:
             )
             improved = path.value == path.best
             improved[np.flatnonzero(improved & on_grid)[:-1]] = False  # a grid has no order worth joining
-            path = path.b[improved], path.c[improved]
-        b, c = path
+            path = b[improved], c[improved]
         overlays.append(
             {
                 "name": text(name),
                 "mode": "lines+markers",
-                "x": np.asarray(b, dtype=float),
-                "y": np.asarray(c, dtype=float),
+                "x": np.asarray(path[0], dtype=float),
+                "y": np.asarray(path[1], dtype=float),
                 "line": {"color": colour, "width": 2},
                 "marker": {"size": 6, "line": {"color": "white", "width": 1}},
             }

@@ -1,6 +1,7 @@
 """Signals in time: the data itself, and a model's output against it."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from ..checks import Array
 from ..data import Data, as_columns, require_data
 from ..model import Model
 from ..model.score import Score, score_of
-from .style import BLUE, GREEN, GREY, RED, SHADE, axis_number, envelope, styled, text
+from .style import BLUE, COLOURS, GREEN, GREY, RED, SHADE, axis_number, envelope, styled, text
 
 __all__ = ["comparison", "signals"]
 
 _MOST_DIVIDERS, _POINTS = 30, 2500
+_LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 
 Window = Sequence[float]  # from and to, on the time axis; empty for all of it
 
@@ -188,16 +190,38 @@ def comparison_parts(
     measured, simulated = [], []
     kinds = zip([train, test] if test else [train], ["training", "held-out test"], [BLUE, RED], strict=False)
     for part, (run, kind, colour) in enumerate(kinds):
-        records = [y for _, y in run.data.records]
-        name = "simulated data" if run.data.simulated else "measured"
-        measured.append(timeline.line(part, records, GREY, name=name, legendgroup=name, showlegend=not part))
+        measured.append(_measured(timeline, part, run.data))
         name = "model, held out" if part else "model"
         if errors:
             name = f"{kind}: free-run MSE {run.score.mse:.3g}, RMSE {run.score.rmse:.3g}"
         simulated.append(timeline.line(part, run.outputs, colour, name=name, hoverinfo="x+y"))
-    layout = timeline.layout(1) | {"legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}}
+    layout = timeline.layout(1) | {"legend": _LEGEND}
     layout["yaxis"] |= {"title": {"text": text(train.data.output_name)}, **_range_around(measured, simulated)}
     return {"data": measured + simulated, "layout": layout}
+
+
+def overlay_parts(
+    train: Data, test: Data | None, runs: Mapping[str, Sequence[FreeRun]], window: Window = ()
+) -> dict[str, Any]:
+    """Several models' free runs on `train` and `test` in one plot, a colour each."""
+    timeline = _Timeline(train, test, window)
+    measured = [_measured(timeline, part, data) for part, data in enumerate([train, test]) if data]
+    simulated = [
+        timeline.line(part, run.outputs, colour, name=text(name), legendgroup=name, showlegend=not part)
+        for (name, own), colour in zip(runs.items(), itertools.cycle(COLOURS))
+        for part, run in enumerate(own)
+    ]
+    layout = timeline.layout(1) | {"legend": _LEGEND}
+    layout["yaxis"] |= {
+        "title": {"text": text(train.output_name)},
+        **_range_around(measured, simulated or measured),
+    }
+    return {"data": measured + simulated, "layout": layout}
+
+
+def _measured(timeline: _Timeline, part: int, data: Data) -> dict[str, Any]:
+    name, records = "simulated data" if data.simulated else "measured", [y for _, y in data.records]
+    return timeline.line(part, records, GREY, name=name, legendgroup=name, showlegend=not part)
 
 
 def _range_around(measured: list[dict[str, Any]], simulated: list[dict[str, Any]]) -> dict[str, Any]:

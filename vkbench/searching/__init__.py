@@ -1,4 +1,4 @@
-"""Searches for the Kautz poles, all behind one step-by-step interface."""
+"""Searches for the poles, all behind one step-by-step interface."""
 
 from .analytic import best_c, laguerre_pole
 from .comparison import compare, descents

@@ -22,13 +22,42 @@ MAX_LAGS = 5_000
 def laguerre_pole(*kernels: ArrayLike) -> float:
     """The Laguerre pole that minimises J, summed over `kernels` and averaged over the axes of each.
 
-    A kernel of any order is indexed by lag from 0. Lag 0 is ignored, as the bases are strictly proper.
+    Parameters
+    ----------
+    kernels : arrays of any order
+        Each is indexed by lag from 0. Lag 0 is ignored, as the bases are strictly proper.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(vk.searching.laguerre_pole(0.8 ** np.arange(200)), 3)
+    0.8
     """
     return _least_bound(_along_each_axis(kernels))
 
 
 def best_c(b: float, *kernels: ArrayLike) -> float:
-    """The Kautz c that minimises J for this `b` (da Rosa, 2005). `kernels` are as in `laguerre_pole`."""
+    """The Kautz c that minimises J for this `b` (da Rosa, 2005).
+
+    Parameters
+    ----------
+    b : float
+    kernels : arrays of any order
+        As in `laguerre_pole`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> h = vk.Kautz(0.8, -0.6, 2).impulse_response(200)[:, 0]
+    >>> round(vk.searching.best_c(0.8, h), 3)
+    -0.6
+    """
     from scipy.signal import lfilter  # slow to import, and no search needs it
 
     basis, expansions = Kautz(b, 0.0, 2), []

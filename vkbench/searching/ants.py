@@ -14,6 +14,26 @@ WIDTH = 0.85  # smaller values converge sooner
 
 
 def ants(bounds: ArrayLike, population: int = 20, seed: int = 0, start: ArrayLike | None = None) -> Proposals:
+    """Ant colony optimisation of any function on a box.
+
+    Parameters
+    ----------
+    bounds : a (low, high) pair for each variable
+    population : int
+        The number of points in the archive.
+    seed : int
+    start : a point to try first, optional
+
+    Returns
+    -------
+    A generator that yields points and is sent their values; `box.minimise` drives it.
+
+    Examples
+    --------
+    >>> from vkbench.searching.ants import ants
+    >>> next(ants([(-2, 2), (0, 1)], population=10)).shape
+    (10, 2)
+    """
     rng, (low, high) = np.random.default_rng(seed), corners(bounds)
     weights = np.exp(-0.5 * (np.arange(population) / (LOCALITY * population)) ** 2)
     archive = scattered(bounds, population, rng, start)

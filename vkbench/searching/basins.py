@@ -1,4 +1,4 @@
-"""The global search: a grid that grows finer where the error is low, then descents from its best basins."""
+"""The global search over one section: a grid that grows finer where the error is low, then descents."""
 
 import itertools
 
@@ -9,51 +9,47 @@ from ..checks import Array
 from ..marquardt import Settings
 from ..systems.bases import pair_section
 from .objective import Descent, Objective, Steps
-from .results import Status
-from .screening import screened
 
 _GRID = (20, 12)
 _REFINEMENTS, _CELLS_REFINED = 3, 40
 _BASINS, _PEAKS, _RESONANCES = 8, 10, 3
-_SCOUTING = Settings(iterations=20, damping=0.03, update="nielsen", improvement_tolerance=1e-3)
-_POLISHING = Settings(iterations=150, update="nielsen", improvement_tolerance=1e-5, smallest_step=1e-6)
-_QUARTERS = np.array(list(itertools.product((-0.25, 0.25), repeat=2)))
+SCOUTING = Settings(iterations=20, damping=0.03, update="nielsen", improvement_tolerance=1e-3)
 
 
-def search_basins(objective: Objective, start: Array | None) -> Steps[Status]:
-    screen = screened(objective)
-    starts = [*(yield from _basins(screen)), *(yield from _resonances(screen))]
-    ends: list[Descent] = []
-    for x in starts if start is None else [start, *starts]:
-        ends.append((yield from screen.descend(x, _SCOUTING)))
-    ends.sort(key=lambda end: end.cost)
-    finalists = np.array([end.x for end in ends] + ([] if start is None else [start]))
-    if screen is not objective:
-        finalists = finalists[np.argsort((yield from objective.values(finalists, "grid")))]
-    return (yield from objective.descend(finalists[0], _POLISHING)).status
+def descents_from_basins(objective: Objective, starts: list[Array]) -> Steps[list[Descent]]:
+    """Short descents from `starts`, from the grid's best basins and from the output's resonances."""
+    starts = [*starts, *(yield from basins_of(objective, _GRID, _REFINEMENTS))]
+    if objective.problem.widths == [2]:
+        starts += list((yield from _resonances(objective)))
+    ends = []
+    for x in starts:
+        ends.append((yield from objective.descend(x, SCOUTING)))
+    return ends
 
 
-def grid(box: Array, shape: tuple[int, int]) -> Array:
+def grid(box: Array, shape: tuple[int, ...]) -> Array:
     """The centres of equal cells, a row each."""
     centres = itertools.product(*((np.arange(count) + 0.5) / count for count in shape))
     return box[:, 0] + np.array(list(centres)) * np.ptp(box, axis=1)
 
 
-def _basins(objective: Objective) -> Steps[Array]:
+def basins_of(objective: Objective, cells: tuple[int, int], refinements: int) -> Steps[Array]:
     """The points that are lower than their neighbours, lowest first."""
-    shape = _GRID[0], _GRID[1] * objective.region.area
+    shape = objective.space.grid_shape(*cells)
     points, cell = grid(objective.box, shape), np.ptp(objective.box, axis=1) / shape
     points = np.random.default_rng(0).permutation(points)  # so that an early stop has looked everywhere
     values = yield from objective.values(points, "grid")
     widths, whole = np.ones(len(points)), np.ones(len(points), dtype=bool)
-    for _ in range(_REFINEMENTS):
+    corners = np.array(list(itertools.product((-0.25, 0.25), repeat=len(shape))))
+    for _ in range(refinements):
         chosen = np.argsort(np.where(whole, values, np.inf))[:_CELLS_REFINED]
-        quarters = (points[chosen, None] + widths[chosen, None, None] * _QUARTERS * cell).reshape(-1, 2)
+        parts = (points[chosen, None] + widths[chosen, None, None] * corners * cell).reshape(-1, len(shape))
         whole[chosen] = False
-        points, widths = np.vstack([points, quarters]), np.append(widths, np.repeat(widths[chosen] / 2, 4))
-        values = np.append(values, (yield from objective.values(quarters, "grid")))
-        whole = np.append(whole, np.ones(len(quarters), dtype=bool))
-    neighbours = KDTree(points / cell).query(points / cell, 9)[1]
+        points = np.vstack([points, parts])
+        widths = np.append(widths, np.repeat(widths[chosen] / 2, len(corners)))
+        values = np.append(values, (yield from objective.values(parts, "grid")))
+        whole = np.append(whole, np.ones(len(parts), dtype=bool))
+    neighbours = KDTree(points / cell).query(points / cell, 3 ** len(shape))[1]
     lowest = np.flatnonzero(values <= values[neighbours].min(axis=1))
     return points[lowest[np.argsort(values[lowest])[:_BASINS]]]
 
@@ -65,7 +61,7 @@ def _resonances(objective: Objective) -> Steps[Array]:
     # An even nonlinearity shows a resonance at twice its frequency, which may also be aliased.
     angles = np.concatenate([angles, angles / 2, np.pi - angles / 2])
     poles = np.exp(1j * angles[:, None] - np.array([3.0, 12.0, 50.0]) / np.clip(len(y), 100, 1e6))
-    points = np.array([objective.region.coordinates(*pair_section(pole)) for pole in poles.ravel()])
+    points = np.array([objective.space.coordinates(*pair_section(pole)) for pole in poles.ravel()])
     values = (yield from objective.values(points, "grid")).reshape(poles.shape)
     best = np.argsort(values.min(axis=1))[:_RESONANCES]
     return points.reshape(*poles.shape, 2)[best, values.argmin(axis=1)[best]]

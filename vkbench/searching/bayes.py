@@ -38,10 +38,23 @@ class BayesianOptimiser:
     acquisition : "ei", "pi", "mes" or "kg"
         Expected improvement, probability of improvement, max-value entropy search or knowledge gradient.
     kernel : "matern" or "squared-exponential"
+    seed : int
     initial : int
-        How many points are scattered over the box before the model chooses. `start` is the first.
+        How many points are scattered over the box before the model chooses.
+    start : the first of those points, optional
 
-    `points` and `values` hold what has been told.
+    Returns
+    -------
+    BayesianOptimiser, whose `points` and `values` hold what has been told.
+
+    Examples
+    --------
+    >>> from vkbench.searching.bayes import BayesianOptimiser
+    >>> optimiser = BayesianOptimiser([(0.0, 4.0)], initial=3)
+    >>> for _ in range(5):
+    ...     x = optimiser.ask()
+    ...     optimiser.tell(x, (x[0] - 1) ** 2)
+    >>> mean, deviation = optimiser.posterior([0.5, 1.0])
     """
 
     def __init__(

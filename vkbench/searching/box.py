@@ -39,7 +39,26 @@ def scattered(
 def minimise(
     function: Callable[[Array], float], proposals: Proposals, evaluations: int
 ) -> tuple[Array, float]:
-    """Drive an algorithm on `function`, in whole generations; return the best point and its value."""
+    """Drive an algorithm on a function.
+
+    Parameters
+    ----------
+    function : from a point to its value
+    proposals : the generator of `swarm`, `ants` or `evolution`
+    evaluations : int
+        It stops after the generation that reaches this count.
+
+    Returns
+    -------
+    The best point and its value.
+
+    Examples
+    --------
+    >>> from vkbench.searching import box, swarm
+    >>> x, value = box.minimise(lambda x: (x[0] - 1) ** 2, swarm.swarm([(-2, 2)]), evaluations=400)
+    >>> x.round(2)
+    array([1.])
+    """
     tried: list[tuple[Array, float]] = []
     points = next(proposals)
     while True:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +27,7 @@ CONTENDERS: dict[str, dict[str, Any]] = {
         f"bayes, {name.upper()}": {"method": "bayes", "acquisition": name}
         for name in ("ei", "pi", "mes", "kg")
     },
+    "bayes, then lm": {"method": "bayes", "polish": True},
     **{name: {"method": name} for name in ("swarm", "ants", "evolution")},
 }
 
@@ -80,6 +81,26 @@ class Comparison:
             f"Lowest median error after 40 evaluations: {frugal}, {early[frugal]:.4g}."
         )
 
+    def advice(self) -> str:
+        """Which contender to use on problems like this one, and which not to rely on."""
+        table = self.to_pandas()
+        success, first = table["success (%)"], table.index[0]
+        reliable = table[success == success.max()]
+        frugal = reliable["evaluations"].idxmin()
+        lines = [f"Use {first!r}: no other found the lowest error more often, or as often in less time."]
+        if frugal != first:
+            lines.append(
+                f"Where one fit is slow, as on a long record, use {frugal!r}: it does as well in "
+                f"{table['evaluations'][frugal]:,} evaluations, against {table['evaluations'][first]:,}."
+            )
+        if len(weak := table[success < min(50, success.max())]):
+            worst = weak["worst MSE"].max() / max(self.lowest, np.finfo(float).tiny)
+            lines.append(
+                f"Do not rely on one run of {', '.join(map(repr, weak.index))}: most runs missed the lowest "
+                f"error, and the worst ended at {worst:.3g} times it."
+            )
+        return "\n".join(lines)
+
     def __repr__(self) -> str:
         return f"{self.to_pandas().to_string()}\n{self.verdict()}"
 
@@ -91,11 +112,35 @@ def compare(
     contenders: Mapping[str, Mapping[str, Any]] = CONTENDERS,
     runs: int = 10,
     seed: int = 0,
+    *,
+    progress: bool = False,
     **options: Any,
 ) -> Comparison:
-    """Run each contender, a name with its arguments for `search`, on `runs` seeds from `seed`.
+    """Race several searches on one problem. "lm" starts at a pole drawn evenly over the unit disc.
 
-    "lm" starts at a pole drawn evenly over the unit disc. `options` go to every search.
+    Parameters
+    ----------
+    data, size, degree
+        As in `vk.search`.
+    contenders : dict from a name to its arguments for `vk.search`
+        By default every method.
+    runs, seed : int
+        Each contender runs on so many seeds, from `seed` up.
+    progress : bool
+        Show a progress bar.
+    options
+        Go to every search.
+
+    Returns
+    -------
+    Comparison, with `runs`, `lowest`, `to_pandas()`, `verdict()` and `advice()`.
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> race = vk.searching.compare(train, 2, contenders={"one descent": {"method": "lm"}}, runs=2)
+    >>> list(race.to_pandas().index)
+    ['one descent']
     """
     seeds = range(whole_number("seed", seed), seed + whole_number("runs", runs, 1, 1000))
     if not contenders:
@@ -103,7 +148,8 @@ def compare(
 
     def searching(own: Mapping[str, Any], seed: int) -> Search:
         square, turn = np.random.default_rng(seed).random(2)
-        start = 2 * np.sqrt(square) * np.cos(np.pi * turn) / (1 + square), -square
+        real = np.sqrt(square) * np.cos(np.pi * turn)
+        start = real if {**options, **own}.get("basis") == "laguerre" else (2 * real / (1 + square), -square)
         drawn = {"start": start} if own.get("method") == "lm" else {}
         return Search(data, size, degree, **{**drawn, **options, **own, "seed": seed})
 
@@ -111,11 +157,46 @@ def compare(
         warming = searching(own, seed)
         warming.step()
         warming.step()
-    return Comparison({name: [searching(own, k).finish() for k in seeds] for name, own in contenders.items()})
+    results: dict[str, list[Result]] = {name: [] for name in contenders}
+    for name, k in _counted([(name, k) for name in contenders for k in seeds], "Searches", progress):
+        results[name].append(searching(contenders[name], k).finish())
+    return Comparison(results)
 
 
-def descents(data: Data, size: int, degree: int = 2, across: int = 20, **options: Any) -> list[Result]:
-    """Levenberg-Marquardt from the complex poles of a grid: `across` values of b by half as many of c."""
+def descents(
+    data: Data, size: int, degree: int = 2, across: int = 20, *, progress: bool = False, **options: Any
+) -> list[Result]:
+    """Levenberg-Marquardt from each pair of complex poles on a grid.
+
+    Parameters
+    ----------
+    data, size, degree, options
+        As in `vk.search`.
+    across : int
+        The grid has so many values of b, and half as many of c.
+    progress : bool
+        Show a progress bar.
+
+    Returns
+    -------
+    list of Result, for `vk.figures.start_map`.
+
+    Examples
+    --------
+    >>> len(vk.searching.descents(vk.datasets.load("simulated-drive")[0], 2, across=4))
+    8
+    """
     shape = whole_number("across", across, 2, 200), across // 2
     starts = [(b, c) for b, c in grid(np.array([[-1, 1], [-1, 0]]), shape) if (b * (1 - c)) ** 2 + 4 * c < 0]
-    return [Search(data, size, degree, "lm", start, **options).finish() for start in starts]
+    return [
+        Search(data, size, degree, "lm", start, **options).finish()
+        for start in _counted(starts, "Descents", progress)
+    ]
+
+
+def _counted(tasks: list[Any], name: str, progress: bool) -> Iterable[Any]:
+    if not progress:
+        return tasks
+    from tqdm.auto import tqdm
+
+    return tqdm(tasks, name, leave=False)

@@ -10,6 +10,26 @@ from .box import Proposals, corners, scattered
 def evolution(
     bounds: ArrayLike, population: int = 20, seed: int = 0, start: ArrayLike | None = None
 ) -> Proposals:
+    """Differential evolution of any function on a box.
+
+    Parameters
+    ----------
+    bounds : a (low, high) pair for each variable
+    population : int
+        The number of members.
+    seed : int
+    start : a point to try first, optional
+
+    Returns
+    -------
+    A generator that yields points and is sent their values; `box.minimise` drives it.
+
+    Examples
+    --------
+    >>> from vkbench.searching.evolution import evolution
+    >>> next(evolution([(-2, 2), (0, 1)], population=10)).shape
+    (10, 2)
+    """
     rng = np.random.default_rng(seed)
     members = scattered(bounds, population, rng, start)
     values = yield members

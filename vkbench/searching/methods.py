@@ -4,15 +4,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from .. import limits
 from ..checks import Array, one_of, whole_number
 from ..marquardt import Settings
+from ..systems.structure import require_flag
 from .ants import ants
-from .basins import grid, search_basins
+from .basins import descents_from_basins, grid
 from .box import Proposals
 from .evolution import evolution
-from .objective import Objective, Steps
+from .objective import Descent, Objective, Steps
 from .results import Status
+from .screening import screened
+from .sections import descents_over_sections
 from .swarm import swarm
 
 MAX_BAYES_EVALUATIONS = 1_000  # the Gaussian process costs their cube
@@ -28,10 +33,19 @@ LM_SETTINGS = {
         smallest_step=1e-6,
     ),
 }
+_POLISHING = Settings(iterations=150, update="nielsen", improvement_tolerance=1e-5, smallest_step=1e-6)
 
 
 def _global(objective: Objective, start: Array | None, seed: int) -> Steps[Status]:
-    return search_basins(objective, start)
+    screen, given = screened(objective), [] if start is None else [start]
+    if len(objective.problem.widths) == 1:
+        ends = yield from descents_from_basins(screen, given)
+    else:
+        ends = yield from descents_over_sections(screen, given, _POLISHING)
+    finalists = np.array([end.x for end in sorted(ends, key=lambda end: end.cost)] + given)
+    if screen is not objective:
+        finalists = finalists[np.argsort((yield from objective.values(finalists, "grid")))]
+    return (yield from objective.descend_to_a_minimum(finalists[0], _POLISHING)).status
 
 
 def _lm(
@@ -50,9 +64,17 @@ def _lm(
 
 def _descent(objective: Objective, start: Array | None, settings: Settings) -> Steps[Status]:
     if start is None:
-        points = grid(objective.box, (9, 6 * objective.region.area))
-        start = points[(yield from objective.values(points, "grid")).argmin()]
-    return (yield from objective.descend(start, settings)).status
+        shared = replace(objective, problem=objective.problem.shared())
+        points = grid(shared.box, shared.space.grid_shape(9, 6))
+        start = objective.place_of(
+            shared.poles_at(points[(yield from shared.values(points, "grid")).argmin()])
+        )
+    return (yield from objective.descend_to_a_minimum(start, settings)).status
+
+
+def _ended(objective: Objective, steps: Steps[Descent], polish: bool) -> Steps[Status]:
+    best = yield from steps
+    return (yield from _descent(objective, best.x, LM_SETTINGS["default"])) if polish else best.status
 
 
 def _bayes(
@@ -63,6 +85,7 @@ def _bayes(
     evaluations: int = 40,
     acquisition: str = "ei",
     kernel: str = "matern",
+    polish: bool = False,
 ) -> Steps[Status]:
     from .bayes import BayesianOptimiser
 
@@ -70,7 +93,8 @@ def _bayes(
     optimiser = BayesianOptimiser(
         objective.box, acquisition, kernel, seed, min(10, -(-evaluations // 2)), start
     )
-    return objective.drive(optimiser.proposals(), evaluations, "bayes")
+    steps = objective.drive(optimiser.proposals(), evaluations, "bayes")
+    return _ended(objective, steps, require_flag("polish", polish))
 
 
 def _population(
@@ -81,10 +105,12 @@ def _population(
     *,
     evaluations: int = 400,
     population: int = 20,
+    polish: bool = False,
 ) -> Steps[Status]:
     evaluations = whole_number("evaluations", evaluations, 1, limits.MAX_GRID_POINTS)
     proposals = algorithm(objective.box, whole_number("population", population, 5, 1_000), seed, start)
-    return objective.drive(proposals, evaluations, algorithm.__name__)
+    steps = objective.drive(proposals, evaluations, algorithm.__name__)
+    return _ended(objective, steps, require_flag("polish", polish))
 
 
 METHODS: dict[str, Callable[..., Steps[Status]]] = {

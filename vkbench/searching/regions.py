@@ -6,8 +6,11 @@ for sampling, and a `chart` for descending.
 """
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..checks import Array
 
@@ -90,8 +93,75 @@ class ComplexPoles:
         return bool(self.chart.coordinates(b, c)[1] < 10 * _MARGIN)
 
 
-Region = ComplexPoles | StableSquare
-REGIONS: dict[str, Region] = {"complex": ComplexPoles(), "stable": StableSquare()}
+class RealPole:
+    """One real pole, as its atanh."""
+
+    area = 1
+    limits = np.array([[-0.5, 0.5]]) * _REACH
+
+    @property
+    def chart(self) -> "RealPole":
+        return self
+
+    def box(self, samples: int) -> Array:
+        return self.limits * _reach(samples) / _REACH
+
+    def parameters(self, x: Array) -> Array:
+        return np.tanh(x)
+
+    def coordinates(self, pole: float) -> Array:
+        return np.clip(np.arctanh([pole]), *self.limits.T)
+
+    def jacobian(self, x: Array) -> Array:
+        return np.diag(1 - np.tanh(x) ** 2)
+
+    def on_real_edge(self, pole: float) -> bool:
+        return False
+
+
+REGIONS: dict[str, ComplexPoles | StableSquare] = {"complex": ComplexPoles(), "stable": StableSquare()}
+
+
+class Product:
+    """The regions, or the charts, of several sections side by side. `widths` counts each one's parameters."""
+
+    def __init__(self, parts: Sequence[Any], widths: Sequence[int]) -> None:
+        ends = np.cumsum(widths).tolist()
+        self._parts, self._widths = parts, widths
+        self._places = [
+            (part, slice(end - width, end)) for part, width, end in zip(parts, widths, ends, strict=True)
+        ]
+
+    @classmethod
+    def of(cls, region: str, widths: Sequence[int]) -> "Product":
+        return cls([REGIONS[region] if width == 2 else RealPole() for width in widths], widths)
+
+    @property
+    def chart(self) -> "Product":
+        return Product([part.chart for part in self._parts], self._widths)
+
+    @property
+    def limits(self) -> Array:
+        return np.vstack([part.limits for part in self._parts])
+
+    def grid_shape(self, across: int, up: int) -> tuple[int, ...]:
+        """The cells along each axis of one section. A line can afford more of them than a square's side."""
+        return (across, up * self._parts[0].area) if self._widths[0] == 2 else (3 * across,)
+
+    def box(self, samples: int) -> Array:
+        return np.vstack([part.box(samples) for part in self._parts])
+
+    def parameters(self, x: Array) -> Array:
+        return np.concatenate([part.parameters(x[..., own]) for part, own in self._places], axis=-1)
+
+    def coordinates(self, *parameters: float) -> Array:
+        return np.concatenate([part.coordinates(*parameters[own]) for part, own in self._places])
+
+    def jacobian(self, x: Array) -> Array:
+        return block_diag(*(part.jacobian(x[own]) for part, own in self._places))
+
+    def on_real_edge(self, *parameters: float) -> bool:
+        return any(part.on_real_edge(*parameters[own]) for part, own in self._places)
 
 
 def _reach(samples: int) -> float:

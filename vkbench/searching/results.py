@@ -13,8 +13,9 @@ import numpy as np
 
 from ..checks import Array
 from ..model import Model
-from ..systems.bases import Kautz
+from ..systems.bases import Basis
 from .pole_problem import PoleProblem
+from .poles import Poles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,8 +49,7 @@ _ADVICE = {
 class Trial(NamedTuple):
     """One evaluation. A `preview` used only part of a long record."""
 
-    b: float
-    c: float
+    parameters: Array
     value: float
     stage: str
     preview: bool
@@ -63,17 +63,18 @@ class Trace:
 
     Attributes
     ----------
-    b, c, value : the point tried and its error.
+    parameters, value : the point tried, a row with an entry for each of `names`, and its error.
+    b, c, pole : the first section's columns of `parameters`.
     best : the lowest error so far. It starts afresh when the previews end.
     evaluations : 1, 2, 3... The derivatives that Levenberg-Marquardt also takes are not counted.
     time : seconds spent searching, without pauses between steps.
     damping, accepted : Levenberg-Marquardt's λ, and whether it moved there; NaN and False for other rows.
-    stage : "grid", "lm", or the method's name.
+    stage : "grid", "lm", "exact" (the error without the jitter), or the method's name.
     preview : True where the value comes from part of a long record.
     """
 
-    b: Array
-    c: Array
+    names: tuple[str, ...]
+    parameters: Array
     value: Array
     best: Array
     evaluations: np.ndarray
@@ -84,30 +85,52 @@ class Trace:
     preview: np.ndarray
 
     @classmethod
-    def of(cls, rows: Sequence[tuple[Trial, float]]) -> Trace:
+    def of(cls, names: tuple[str, ...], rows: Sequence[tuple[Trial, float]]) -> Trace:
         """From trials, each with its time."""
         columns = {
             name: np.array([trial[k] for trial, _ in rows], dtype=kind)
-            for k, (name, kind) in enumerate(zip(Trial._fields, "dddU?d?", strict=True))
+            for k, (name, kind) in enumerate(zip(Trial._fields, "ddU?d?", strict=True))
         }
+        columns["parameters"] = columns["parameters"].reshape(-1, len(names))
         stretches = np.split(columns["value"], [columns["preview"].sum()])
         columns["best"] = np.concatenate([np.fmin.accumulate(values) for values in stretches])
         columns["evaluations"] = np.arange(1, len(rows) + 1)
         columns["time"] = np.array([time for _, time in rows], dtype=float)
         for column in columns.values():
             column.flags.writeable = False
-        return cls(**columns)
+        return cls(names, **columns)
+
+    @property
+    def b(self) -> Array:
+        return self._column("b")
+
+    @property
+    def c(self) -> Array:
+        return self._column("c")
+
+    @property
+    def pole(self) -> Array:
+        return self._column("pole")
+
+    def _column(self, name: str) -> Array:
+        if not (own := [k for k, other in enumerate(self.names) if other in (name, f"{name}0")]):
+            raise AttributeError(f"This search moves {', '.join(self.names)}, and no {name}.")
+        return self.parameters[:, own[0]]
+
+    def _columns(self) -> dict[str, np.ndarray]:
+        others = {name: column for name, column in vars(self).items() if name not in ("names", "parameters")}
+        return dict(zip(self.names, self.parameters.T, strict=True)) | others
 
     def to_pandas(self) -> pd.DataFrame:
         import pandas as pd
 
-        return pd.DataFrame(vars(self))
+        return pd.DataFrame(self._columns())
 
     def __len__(self) -> int:
         return len(self.value)
 
     def __repr__(self) -> str:
-        return f"<Trace of {len(self):,} evaluations: {', '.join(vars(self))}>"
+        return f"<Trace of {len(self):,} evaluations: {', '.join(self._columns())}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,14 +140,24 @@ class Result:
     problem: PoleProblem
     method: str
     region: str
-    basis: Kautz
+    poles: Poles
     status: Status
     trace: Trace
+
+    @property
+    def basis(self) -> Basis:
+        """With poles for each kernel order, that of the first."""
+        return self.poles.basis
+
+    @property
+    def orders(self) -> dict[int, Basis]:
+        """The bases of the higher kernel orders, where they have their own; `vk.fit` takes this as `orders`."""
+        return self.poles.orders
 
     @cached_property
     def model(self) -> Model:
         """The plain model for criterion="mse", and the default one otherwise."""
-        return self.problem.model(self.basis.b, self.basis.c)
+        return self.problem.model(*self.poles.parameters)
 
     @cached_property
     def value(self) -> float:
@@ -137,7 +170,7 @@ class Result:
             return self.model.score(self.problem.data).mse
         if len(self.trace) and not self.trace.preview[-1]:
             return float(self.trace.best[-1])
-        return float(self.problem.values(self.basis.b, self.basis.c)[0])
+        return float(self.problem.values(*self.poles.parameters)[0])
 
     def __repr__(self) -> str:
         kind = (
@@ -145,5 +178,5 @@ class Result:
         )
         return (
             f"Search {self.method!r} on {self.problem.data.label}, {len(self.trace):,} evaluations\n"
-            f"{self.basis}\n{kind}: {self.value:.4g}\nStatus: {self.status}. {self.status.advice}"
+            f"{self.poles}\n{kind}: {self.value:.4g}\nStatus: {self.status}. {self.status.advice}"
         )

@@ -2,7 +2,6 @@
 
 from ..estimation.excerpts import correlation_lag, excerpt_of
 from .objective import Objective
-from .pole_problem import PoleProblem
 
 _OPERATIONS = 6e7  # for one evaluation
 _SAMPLES_A_TERM = 10
@@ -19,12 +18,8 @@ def screened(objective: Objective) -> Objective:
     if len(data) <= 2 * samples:
         return objective
     part = excerpt_of(data, samples, _MOST_RECORDS)
-    bases = zip(data.input_names, problem.bases(0.0, 0.0), problem.bases(0.5, 0.0), strict=True)
-    fixed = {name: basis for name, basis, moved in bases if basis == moved}
     try:
-        smaller = PoleProblem(
-            part, problem.size, problem.degree, problem.criterion, fixed=fixed, **problem.options
-        )
+        smaller = problem.on(part)
     except ValueError:  # an input is constant in the part, or too few outputs are present
         return objective
     return Objective(smaller, objective.region, preview=True)

@@ -4,36 +4,53 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from inspect import Parameter, signature
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import no_unknown_options, one_of, real_array, whole_number
-from ..data import Data
+from ..checks import no_unknown_options, one_of, whole_number
+from ..data import Data, one_output
 from ..systems.bases import Basis, Kautz
-from ..systems.structure import PerInput
+from ..systems.structure import PerInput, require_degree, require_flag
 from .methods import METHODS
 from .objective import Objective
 from .pole_problem import PoleProblem
+from .poles import BASES, Poles
 from .regions import REGIONS
 from .results import Result, Status, Trace, Trial
 
+Start = ArrayLike | Basis | Sequence[Basis] | None
+
+_ANYWHERE = Kautz(0.5, -0.5, 2)  # without a start, only the bases' form matters
+
 
 class Search:
-    """A search for the Kautz poles that moves on only when asked. It takes the arguments of `search`.
+    """A search for the poles that moves on only when asked.
 
-    Each turn of a loop over it does one short step and gives the result so far::
+    Each turn of a loop over it does one short step and gives the result so far. `result` and `stop` may be used
+    from any thread.
 
-        running = vk.Search(data, size=8)
-        for so_far in running:
-            if so_far.trace.best[-1] < 0.01:
-                running.stop()
-        running.result.model
+    Parameters
+    ----------
+    data, size, degree, method, start, criterion, region, seed, basis, per_order, output
+    delay, feedthrough, fixed, loss, callback, options
+        As in `vk.search`.
 
-    `result` and `stop` may be used from any thread.
+    Returns
+    -------
+    Search, with `step()`, `stop()`, `finish()`, `done` and `result`.
+
+    Examples
+    --------
+    >>> running = vk.Search(vk.datasets.load("simulated-drive")[0], size=4, method="swarm")
+    >>> for so_far in running:
+    ...     if len(so_far.trace) >= 100:
+    ...         running.stop()
+    >>> print(running.result.status)
+    stopped
     """
 
     def __init__(
@@ -42,11 +59,14 @@ class Search:
         size: int,
         degree: int = 2,
         method: str = "global",
-        start: ArrayLike | Kautz | None = None,
+        start: Start = None,
         criterion: str = "validation",
-        region: str = "complex",
+        region: str | None = None,
         seed: int = 0,
         *,
+        basis: str = "kautz",
+        per_order: bool = False,
+        output: str | int | None = None,
         delay: PerInput[int] = 0,
         feedthrough: PerInput[bool] = False,
         fixed: Mapping[str, Basis] | None = None,
@@ -58,18 +78,31 @@ class Search:
         _require_options(method, options)
         if callback is not None and not callable(callback):
             raise ValueError(f"callback must be a function of the result so far, not {callback!r}.")
-        self.region = one_of("region", region, REGIONS)
-        space = REGIONS[region]
-        x = None if start is None else space.coordinates(*_pair(start))
-        self.problem = PoleProblem(
-            data, size, degree, criterion, delay=delay, feedthrough=feedthrough, fixed=fixed, loss=loss
+        self.region = one_of("region", usual_region(basis) if region is None else region, REGIONS)
+        count = require_degree(degree) if require_flag("per_order", per_order) else 1
+        poles = (
+            Poles.of(basis, size, [_ANYWHERE] * count)
+            if start is None
+            else Poles.given(basis, size, count, start)
         )
-        self._objective = Objective(self.problem, space)
+        self.problem = PoleProblem(
+            one_output(data, output, "A search"),
+            size,
+            degree,
+            criterion,
+            poles=poles,
+            delay=delay,
+            feedthrough=feedthrough,
+            fixed=fixed,
+            loss=loss,
+        )
+        self._objective = Objective(self.problem, self.region)
+        x = None if start is None else self._objective.place_of(poles)
         self._steps = METHODS[method](self._objective, x, whole_number("seed", seed), **options)
         self._callback, self._stepping = callback, threading.Lock()
         self._rows: list[tuple[Trial, float]] = []
         self._status, self._elapsed = Status.RUNNING, 0.0
-        self._start = space.parameters(self._objective.box.mean(axis=1) if x is None else x).tolist()
+        self._start = self._objective.poles_at(self._objective.box.mean(axis=1) if x is None else x)
 
     @property
     def done(self) -> bool:
@@ -78,17 +111,17 @@ class Search:
     @property
     def result(self) -> Result:
         """The result so far. Before the first step it holds the start."""
-        status, trace, (b, c) = self._status, Trace.of(self._rows[:]), self._start
+        status, poles = self._status, self._start
+        trace = Trace.of(poles.names, self._rows[:])
         if len(trace):
-            best = np.lexsort((trace.value, trace.preview))[0]
-            b, c = trace.b[best], trace.c[best]
-        basis = Kautz(b, c, self.problem.size)
+            poles = poles.moved(trace.parameters[np.lexsort((trace.value, trace.preview))[0]])
         if status in (Status.CONVERGED, Status.BUDGET):
-            if (1 - np.abs(basis.poles).max()) * self._objective.longest_record < 1:
+            slowest = max(np.abs(basis.poles).max() for basis in poles.bases)
+            if (1 - slowest) * self._objective.longest_record < 1:
                 status = Status.CIRCLE
-            elif self._objective.region.on_real_edge(b, c):
+            elif self._objective.space.on_real_edge(*poles.parameters):
                 status = Status.EDGE
-        return Result(self.problem, self.method, self.region, basis, status, trace)
+        return Result(self.problem, self.method, self.region, poles, status, trace)
 
     def step(self) -> bool:
         """Take one short step. False means that the search had ended."""
@@ -140,26 +173,37 @@ def search(
     size: int,
     degree: int = 2,
     method: str = "global",
-    start: ArrayLike | Kautz | None = None,
+    start: Start = None,
     criterion: str = "validation",
-    region: str = "complex",
+    region: str | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Result:
-    """Find the Kautz poles with the least error. Interrupting it returns the best found so far.
+    """Find the poles with the least error. Interrupting it returns the best found so far.
 
     Parameters
     ----------
+    data : Data
     size, degree : int
-        The number of Kautz functions and the degree of the Volterra series.
+        The number of basis functions and the degree of the Volterra series.
     method : "global", "lm", "bayes", "swarm", "ants" or "evolution"
         "global" descends from the best basins of a grid; "lm" is one Levenberg-Marquardt descent.
-    start : (b, c) or Kautz, optional
+    start : (b, c), a Laguerre pole, a basis, or a list with a basis for each order; optional
         Where "lm" begins; the others try it too. If outside the region, it is moved to the edge.
     criterion : "validation" or "mse"
         The default model's free-run error on held-out blocks, or the plain model's training error.
     region : "complex" or "stable"
-        Complex poles only, or the whole square -1 < b, c < 1.
+        Complex pairs only, or the whole square -1 < b, c < 1. By default "stable" for GOBF, else "complex".
+    seed : int
+        Fixes the methods that draw at random.
+    options
+        The keywords below.
+    basis : "kautz", "laguerre" or "gobf"
+        One pair of poles, one real pole, or a pole for each function.
+    per_order : bool
+        Give each kernel order poles of its own.
+    output : str or int, optional
+        Which output, of data that has several.
     delay, feedthrough, loss, fixed
         As in `fit` and `surface`.
     callback : function, optional
@@ -170,10 +214,19 @@ def search(
         For "bayes": 40; "ei", "pi", "mes" or "kg"; and "matern" or "squared-exponential".
     evaluations, population
         For "swarm", "ants" and "evolution": 400 and 20.
+    polish : bool
+        For those four: descend by "lm" from the best point.
 
     Returns
     -------
-    Result, with `basis`, `value`, `model`, `status` and `trace`.
+    Result, with `basis`, `orders`, `value`, `model`, `status` and `trace`.
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> result = vk.search(train, size=4, basis="laguerre")
+    >>> type(result.basis).__name__, result.model.n_terms
+    ('Laguerre', 15)
     """
     running = Search(data, size, degree, method, start, criterion, region, seed, **options)
     try:
@@ -185,13 +238,9 @@ def search(
         return running.result
 
 
-def _pair(start: ArrayLike | Kautz) -> tuple[float, float]:
-    if not isinstance(start, Kautz):
-        values = real_array("start", start)
-        if values.shape != (2,):
-            raise ValueError(f"start must be a pair (b, c) or a Kautz basis, not {start!r}.")
-        start = Kautz(values[0], values[1], 2)
-    return start.b, start.c
+def usual_region(basis: str) -> str:
+    """GOBF is for plants with poles of any kind, while Kautz functions are for a resonance."""
+    return "stable" if one_of("basis", basis, BASES) == "gobf" else "complex"
 
 
 def _require_options(method: str, options: Mapping[str, Any]) -> None:

@@ -16,6 +16,26 @@ INERTIA, PULL = 0.6, 1.5
 def swarm(
     bounds: ArrayLike, population: int = 20, seed: int = 0, start: ArrayLike | None = None
 ) -> Proposals:
+    """Particle swarm optimisation of any function on a box.
+
+    Parameters
+    ----------
+    bounds : a (low, high) pair for each variable
+    population : int
+        The number of particles.
+    seed : int
+    start : a point to try first, optional
+
+    Returns
+    -------
+    A generator that yields points and is sent their values; `box.minimise` drives it.
+
+    Examples
+    --------
+    >>> from vkbench.searching.swarm import swarm
+    >>> next(swarm([(-2, 2), (0, 1)], population=10)).shape
+    (10, 2)
+    """
     rng, (low, high) = np.random.default_rng(seed), corners(bounds)
     positions = scattered(bounds, population, rng, start)
     velocities = (scattered(bounds, population, rng) - positions) / 2

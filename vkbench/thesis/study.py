@@ -15,7 +15,7 @@ from ..data import Data, one_output, require_data
 from ..files import read, training_and_test
 from ..fitting import fit
 from ..searching import Result, Search
-from ..systems.bases import Kautz
+from ..systems.bases import Basis, Kautz
 from . import printed
 
 SIZES = tuple(printed.TABLE_5)
@@ -69,7 +69,7 @@ class Study:
         self.data, self.seed = require_data(data), whole_number("seed", seed)
         self.as_printed = printed.is_the_record(data)
         self.train, self.test = data.split(0.8)
-        self._errors: dict[tuple[Kautz, bool, bool], float] = {}
+        self._errors: dict[tuple[Basis, bool, bool], float] = {}
 
     @cached_property
     def descents(self) -> dict[int, Result]:
@@ -87,7 +87,7 @@ class Study:
         """The global search at each size, which the thesis does not have."""
         return {size: Search(self.data, size, criterion="mse").finish() for size in SIZES}
 
-    def error(self, basis: Kautz, held_out: bool = False, plain: bool = True) -> float:
+    def error(self, basis: Basis, held_out: bool = False, plain: bool = True) -> float:
         key = basis, held_out, plain
         if key not in self._errors:
             model = fit(self.train if held_out else self.data, basis, plain=plain)
@@ -95,7 +95,7 @@ class Study:
             self._errors[key] = score.mse
         return self._errors[key]
 
-    def growth(self, basis: Kautz, held_out: bool = False) -> Array:
+    def growth(self, basis: Basis, held_out: bool = False) -> Array:
         """The error at each of `SIZES` with the poles of `basis`."""
         return np.array([self.error(basis.resized(size), held_out) for size in SIZES])
 
@@ -146,19 +146,19 @@ class Study:
             rows = {name: {("printed", "MSE"): printed.TABLE_6.get(name)} | row for name, row in rows.items()}
         return _table(rows, "method")
 
-    def _printed(self, basis: Kautz, error: float) -> Row:
+    def _printed(self, basis: Basis, error: float) -> Row:
         if not self.as_printed:
             return {}
-        values = {("printed", "b"): basis.b, ("printed", "c"): basis.c, ("printed", "training"): error}
+        values = _poles("printed", basis) | {("printed", "training"): error}
         return values | self._scores("ours at those poles", basis)
 
-    def _found(self, group: str, basis: Kautz, default: bool = False) -> Row:
-        row = {(group, "b"): basis.b, (group, "c"): basis.c} | self._scores(group, basis)
+    def _found(self, group: str, basis: Basis, default: bool = False) -> Row:
+        row = _poles(group, basis) | self._scores(group, basis)
         if default:
             row[group, "held-out, default fit"] = self.error(basis, held_out=True, plain=False)
         return row
 
-    def _scores(self, group: str, basis: Kautz) -> Row:
+    def _scores(self, group: str, basis: Basis) -> Row:
         return {(group, "training"): self.error(basis), (group, "held-out"): self.error(basis, held_out=True)}
 
     def __repr__(self) -> str:
@@ -173,6 +173,11 @@ class Study:
             f"Predicting the training mean gives a held-out MSE of "
             f"{np.nanmean((self.test.y - np.nanmean(self.train.y)) ** 2):.3g}: a useful model must beat that."
         )
+
+
+def _poles(group: str, basis: Basis) -> Row:
+    ((b, c),) = basis.sections
+    return {(group, "b"): b, (group, "c"): c}
 
 
 def _table(rows: Mapping[Any, Row], index: str) -> pd.DataFrame:

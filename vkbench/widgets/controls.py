@@ -1,6 +1,7 @@
 """`sliders`: controls on any function that returns a figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
 
@@ -13,16 +14,26 @@ from .live import LiveFigure, Status
 def sliders(
     draw: Callable[..., go.Figure], /, *, interactive: bool = True, **controls: Any
 ) -> ipywidgets.Widget | go.Figure:
-    """The figure `draw(**values)` under a control for each value, or just the figure if not `interactive`.
+    """The figure `draw(**values)` under a control for each value.
 
-    A control is ``(start, low, high)`` or ``(start, low, high, step)`` for a slider, which is whole if these
-    numbers are; a list for a menu that starts at its first entry; or True or False for a checkbox.
+    Parameters
+    ----------
+    draw : function from the controls' values to a figure
+    interactive : bool
+        If False, just the figure at the controls' starting values.
+    controls
+        Each is ``(start, low, high)`` or ``(start, low, high, step)`` for a slider, which is whole if these
+        numbers are; a list for a menu that starts at its first entry; or True or False for a checkbox.
+
+    Returns
+    -------
+    A widget, or a plotly Figure
 
     Examples
     --------
     >>> def poles(b, c):
     ...     return vk.figures.unit_circle(vk.Kautz(b, c, 2))
-    >>> vk.widgets.sliders(poles, b=(0.9, -0.99, 0.99), c=(-0.7, -0.99, 0.99))  # doctest: +SKIP
+    >>> widget = vk.widgets.sliders(poles, b=(0.9, -0.99, 0.99), c=(-0.7, -0.99, 0.99))
     """
     first = draw(**{name: _start(name, control) for name, control in controls.items()})
     if not interactive:
@@ -40,9 +51,29 @@ def sliders(
     return ipywidgets.VBox([row(*widgets.values()), status, view])
 
 
+class Quiet:
+    """`active` while code sets controls inside ``with quiet():``, so that observers can tell that from a user."""
+
+    active = False
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        before, self.active = self.active, True
+        try:
+            yield
+        finally:
+            self.active = before
+
+
 def row(*children: ipywidgets.Widget) -> ipywidgets.Box:
     """Controls side by side, wrapping where the window is narrow."""
     return ipywidgets.Box(children).add_class("vk-row")
+
+
+def button(label: str, icon: str, tooltip: str = "", **options: Any) -> ipywidgets.Button:
+    return ipywidgets.Button(
+        description=label, icon=icon, tooltip=tooltip or None, layout={"width": "auto"}, **options
+    )
 
 
 def labelled(description: str, width: str = "auto") -> dict[str, Any]:

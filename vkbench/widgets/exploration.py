@@ -4,87 +4,81 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ..data import Data, Record
+from ..data import Data, one_output
+from ..estimation.excerpts import Place, excerpt
 from ..figures.time_series import FreeRun
-from ..fitting import fit
 from ..model import Model
 from ..searching import Result, Search
 from ..searching.pole_problem import PoleProblem
-from ..systems.bases import Kautz
+from .saving import free_path, model_path
+from .setting import Setting
 from .source import Source
 
 _EXCERPT = 2000  # samples; a fit to so many keeps up with a slider
 _SAMPLES_A_TERM = 4
-
-Places = tuple[tuple[int, slice], ...]  # a record, and a stretch of it
-
-
-@dataclass(frozen=True)
-class Setting:
-    b: float
-    c: float
-    size: int
-    degree: int
-    plain: bool
-
-    @property
-    def basis(self) -> Kautz:
-        return Kautz(self.b, self.c, self.size)
-
-    @property
-    def criterion(self) -> str:
-        """The one that measures this kind of model."""
-        return "mse" if self.plain else "validation"
+_MOST_STRETCHES = 20
 
 
 class Fitted(NamedTuple):
+    """`runs` has the free run on the training data and, if there is test data, on that."""
+
     setting: Setting
     model: Model
-    training: FreeRun
-    held_out: FreeRun
+    runs: list[FreeRun]
 
     @property
     def errors(self) -> dict[str, float]:
         """Free-run mean squared errors. Only the default model is validated on held-out training blocks."""
         blocks = self.model.findings.held_out_rmse
+        training, *test = (run.score.mse for run in self.runs)
         return {
-            "training_mse": self.training.score.mse,
+            "training_mse": training,
             **({} if blocks is None else {"validation_mse": blocks * blocks}),
-            "held_out_mse": self.held_out.score.mse,
+            **({"held_out_mse": test[0]} if test else {}),
         }
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Training and held-out data. An excerpt also knows its `places` in the whole."""
+    """Training data, and held-out data if there is any. An excerpt also knows its `places` in each."""
 
     train: Data
-    test: Data
+    test: Data | None
     warmup: int
     continued: bool
-    places: tuple[Places, Places] | None = None
+    places: list[list[Place]] | None = None
     _latest: list[Fitted] = field(default_factory=list, init=False)
 
+    def fit(self, setting: Setting) -> Fitted:
+        model = setting.fit(self.train)
+        runs = [FreeRun.of(model, self.train, 0)]
+        if self.test is not None:
+            after = self.train if self.continued else None
+            runs.append(FreeRun.of(model, self.test, 0 if self.continued else self.warmup, after))
+        return Fitted(setting, model, runs)
+
     def fitted(self, setting: Setting) -> Fitted:
+        """The same as `fit`, but the latest is not computed again."""
         for known in self._latest[:]:
             if known.setting == setting:
                 return known
-        model = fit(self.train, setting.basis, setting.degree, plain=setting.plain)
-        after = self.train if self.continued else None
-        held_out = FreeRun.of(model, self.test, 0 if self.continued else self.warmup, after)
-        self._latest[:] = [fitted := Fitted(setting, model, FreeRun.of(model, self.train), held_out)]
+        self._latest[:] = [fitted := self.fit(setting)]
         return fitted
 
-    def problems(self, setting: Setting) -> tuple[dict[str, PoleProblem], str]:
-        """The pole problem for each criterion that this data can bear, and why one is missing."""
-        problems, remark = {}, ""
+    def problems(self, setting: Setting, section: int) -> tuple[dict[str, PoleProblem], str]:
+        """The problem of one section for each criterion that this data can bear, and why one is missing."""
+        problems, remark, poles = {}, "", setting.poles
         for criterion, kind in (("mse", "training"), ("validation", "held-out")):
             try:
-                problems[criterion] = PoleProblem(self.train, setting.size, setting.degree, criterion)
+                problem = PoleProblem(
+                    self.train, setting.size, setting.degree, criterion, poles=poles, delay=setting.delay
+                )
+                problems[criterion] = problem.along(poles, section)
             except ValueError as error:
                 remark = f"No {kind} surface. {error}"
         return problems, remark
@@ -95,62 +89,51 @@ class Split:
         samples = max(_EXCERPT, _SAMPLES_A_TERM * terms)
         if len(self.train) <= 1.5 * samples:
             return self
-        records = self.train.records
-        chosen: list[tuple[int, slice]] = []
-        for k in sorted(range(len(records)), key=lambda k: -len(records[k].y)):
-            if (room := samples - sum(part.stop - part.start for _, part in chosen)) > samples // 10:
-                chosen.append((k, _lively_stretch(records[k], min(room, len(records[k].y)))))
-        partners = [k for k, _ in chosen] if self.continued else range(len(self.test.records))[: len(chosen)]
-        first = slice(0, max(samples // 4 // len(partners), 2 * self.warmup))
-        places = tuple(chosen), tuple((k, first) for k in partners)
-        train, test = _cut(self.train, places[0]), _cut(self.test, places[1])
-        known = [int(np.isfinite(y).sum()) for y in (train.y, test.records[0].y[self.warmup :])]
-        if not np.ptp(train.u, axis=0).all() or known[0] < samples // 2 or not known[1]:
+        # Each stretch has an initial state to estimate, so a single record gives a single stretch.
+        most = min(len(self.train.records), _MOST_STRETCHES)
+        places = [excerpt(self.train.records, samples, most, setting.delay)]
+        train, test = _cut(self.train, places[0]), None
+        if not np.ptp(train.u, axis=0).all() or np.isfinite(train.y).sum() < samples // 2:
             return self
-        continued = self.continued and all(part.stop == len(records[k].y) for k, part in chosen)
-        return replace(self, train=train, test=test, continued=continued, places=places)
+        if self.test is not None:
+            places.append(excerpt(self.test.records, samples // 4, 1, max(self.warmup, setting.delay)))
+            test = _cut(self.test, places[1])
+            if np.isnan(test.y[self.warmup :]).all():
+                return self
+        return replace(self, train=train, test=test, continued=False, places=places)
 
     def view_of(self, whole: Fitted) -> list[FreeRun]:
         """This excerpt's stretches of runs over all the data, with the errors of the whole."""
         assert self.places is not None
-        parts = zip((self.train, self.test), (whole.training, whole.held_out), self.places, strict=True)
         return [
-            FreeRun(data, [run.outputs[k][part] for k, part in places], run.score)
-            for data, run, places in parts
+            FreeRun(_cut(run.data, places), [run.outputs[k][part] for k, part in places], run.score)
+            for run, places in zip(whole.runs, self.places, strict=True)
         ]
 
 
-def _cut(data: Data, places: Places) -> Data:
+def _cut(data: Data, places: list[Place]) -> Data:
     return data.with_records((data.records[k].u[part], data.records[k].y[part]) for k, part in places)
-
-
-def _lively_stretch(record: Record, length: int) -> slice:
-    """The record's end, which the held-out data may continue, unless the plant is much livelier elsewhere."""
-    starts = np.linspace(0, len(record.y) - length, 24).astype(int).tolist()
-    stretches = [slice(start, start + length) for start in starts]
-    liveliness = [record.u[part].std(axis=0).prod() * np.isfinite(record.y[part]).sum() for part in stretches]
-    return stretches[-1 if liveliness[-1] > max(liveliness) / 2 else int(np.argmax(liveliness))]
 
 
 class Exploration:
     """The explorer's current setting, and the model that it gives on all the training data.
 
-    `result` is that of the last search, or None.
+    `result` is that of the last search, or None. `output` chooses among several.
     """
 
-    def __init__(self, source: Source, setting: Setting) -> None:
-        self.source, self.setting = source, setting
+    def __init__(self, source: Source, setting: Setting, output: str | int | None = None) -> None:
+        self.source, self.setting, self.output = source, setting, output
         self.result: Result | None = None
-        self._split: Split | None = None
+        self._split: tuple[tuple[Data, str | int | None], Split] | None = None
 
     @property
     def split(self) -> Split:
-        source = self.source
-        if source.test is None:
-            raise ValueError("The explorer needs held-out data.")
-        if self._split is None or self._split.train is not source.train:
-            self._split = Split(source.train, source.test, source.warmup, source.continued)
-        return self._split
+        source, output = self.source, self.output
+        if self._split is None or self._split[0] != (source.train, output):
+            train = one_output(source.train, output, "The explorer")
+            test = source.test and one_output(source.test, output, "The explorer")
+            self._split = (source.train, output), Split(train, test, source.warmup, source.continued)
+        return self._split[1]
 
     @property
     def model(self) -> Model:
@@ -166,18 +149,40 @@ class Exploration:
         return self.code_for(self.setting)
 
     def code_for(self, setting: Setting) -> str:
-        start = "after=train" if self.source.continued else f"warmup={self.source.warmup}"
-        return (
-            f"import vkbench as vk\n\n{self.source.code()}\n"
-            f"basis = vk.{setting.basis!r}\n"
-            f"model = vk.fit(train, basis, degree={setting.degree}{', plain=True' * setting.plain})\n"
-            f"held_out = model.score(test, {start})\n"
-        )
+        source, split = self.source, self.split
+        lines = ["import vkbench as vk\n", source.code()]
+        if source.train.n_outputs > 1:
+            parts = ["train"] if split.test is None else ["train", "test"]
+            lines += [f"{part} = {part}.with_outputs({split.train.output_name!r})" for part in parts]
+        lines.append(setting.code())
+        if split.test is not None:
+            start = "after=train" if split.continued else f"warmup={split.warmup}"
+            lines.append(f"held_out = model.score(test, {start})")
+        return "\n".join(lines) + "\n"
+
+    def save(self) -> Path:
+        """Save the model in the folder of models under a new name, and return its path."""
+        setting = self.setting
+        model = self.split.fitted(setting).model
+        model.save(path := free_path(model_path(model, setting.label), lambda _: False))
+        return path
 
     def search(self, method: str, region: str, seed: int) -> Search:
         """A search from the current poles, for the current kind of model, on the training data alone."""
-        now = self.setting
-        return Search(self.split.train, now.size, now.degree, method, now.basis, now.criterion, region, seed)
+        now, poles = self.setting, self.setting.poles
+        return Search(
+            self.split.train,
+            now.size,
+            now.degree,
+            method,
+            poles.bases,
+            now.criterion,
+            region,
+            seed,
+            basis=poles.kind,
+            per_order=bool(poles.orders),
+            delay=now.delay,
+        )
 
     def __repr__(self) -> str:
-        return f"<Explorer at {self.setting.basis}, degree {self.setting.degree}>"
+        return f"<Explorer at {self.setting.poles}, degree {self.setting.degree}>"

@@ -1,6 +1,7 @@
 // The front end of LiveFigure (live.py).
 
-const DOUBLE_CLICK_MS = 600;
+const DOUBLE_CLICK_MS = 500;
+const CLICK_PIXELS = 5;
 
 // Running plotly.js blocks the page, and anywidget gives up on any widget that takes 2 s to start.
 // So it waits until a figure is being shown and the page is idle.
@@ -12,20 +13,24 @@ async function loadPlotly() {
 }
 
 const isInside = (across, up) => Math.min(across, up, 1 - across, 1 - up) >= 0;
+const isNear = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY) < CLICK_PIXELS;
 
 function render({ model, el }) {
   const plot = el.appendChild(document.createElement("div"));
   const rings = el.appendChild(document.createElement("div"));
   el.classList.add("vk-live");
   el.classList.toggle("vk-draggable", model.get("draggable"));
-  let Plotly, frame, listening;
+  let Plotly, frame, listening, origin, click;
+  const panels = () => [...plot.querySelectorAll(".nsewdrag")];
+  const rangesOf = (panel) =>
+    panel.dataset.subplot.match(/x(\d*)y(\d*)/).slice(1).map((n, k) => plot.layout[`${"xy"[k]}axis${n}`]?.range ?? []);
 
   const tell = (name, value) => {
     model.set(name, value);
     model.save_changes();
   };
   // The time makes a second click on the same spot a change too.
-  const report = (name, at) => tell(name, { at, time: Date.now() });
+  const report = (name, at, more) => tell(name, { at, time: Date.now(), ...more });
 
   function draw() {
     frame = null;
@@ -46,53 +51,63 @@ function render({ model, el }) {
   // The rings lie over the plot, so that moving them redraws nothing.
   function mark() {
     const [x, y] = model.get("mark");
-    const origin = el.getBoundingClientRect();
+    const corner = el.getBoundingClientRect();
     const share = ([low, high], value) => (value - low) / (high - low);
     rings.replaceChildren();
-    plot.querySelectorAll(".nsewdrag").forEach((panel) => {
-      const [area, number] = [panel.getBoundingClientRect(), panel.dataset.subplot.match(/\d*$/)[0]];
-      const across = share(plot.layout[`xaxis${number}`]?.range ?? [], x);
-      const up = share(plot.layout[`yaxis${number}`]?.range ?? [], y);
+    panels().forEach((panel) => {
+      const [area, ranges] = [panel.getBoundingClientRect(), rangesOf(panel)];
+      const [across, up] = [share(ranges[0], x), y === undefined ? 1 : share(ranges[1], y)];
       if (!isInside(across, up)) return;
       const ring = Object.assign(rings.appendChild(document.createElement("div")), { className: "vk-ring" });
-      ring.style.left = `${area.left - origin.left + across * area.width}px`;
-      ring.style.top = `${area.bottom - origin.top - up * area.height}px`;
+      if (y === undefined) Object.assign(ring, { className: "vk-rule", style: `height: ${area.height}px` });
+      ring.style.left = `${area.left - corner.left + across * area.width}px`;
+      ring.style.top = `${area.bottom - corner.top - up * area.height}px`;
     });
   }
 
   function listen() {
     plot.on("plotly_afterplot", mark);
-    let click = { time: 0 };
-    plot.on("plotly_click", ({ points: [point] }) => {
-      if (Date.now() - click.time < DOUBLE_CLICK_MS && click.point === `${point.x} ${point.y}`) return;
-      click = { time: Date.now(), point: `${point.x} ${point.y}`, markBefore: model.get("mark") };
-      report("pointed", [point.x, point.y]);
-    });
-    plot.on("plotly_doubleclick", () => {
-      // Its first half has passed for a click: take that back.
-      if (Date.now() - click.time < DOUBLE_CLICK_MS && click.markBefore.length) report("pointed", click.markBefore);
-      report("zoomed", []);
-    });
     plot.on("plotly_relayout", (change) => {
       const panel = Object.keys(change).map((key) => key.match(/^[xy]axis(\d*)\.range\[/)).find(Boolean);
+      if (change["xaxis.autorange"]) report("zoomed", []); // the toolbar's reset
       if (panel) report("zoomed", ["x", "y"].flatMap((axis) => plot.layout[`${axis}axis${panel[1]}`].range));
     });
     return true;
   }
 
-  function drag(event) {
-    const area = plot.querySelector(".nsewdrag")?.getBoundingClientRect();
-    if (!area || !model.get("draggable")) return;
-    const across = (event.clientX - area.left) / area.width;
-    const up = (area.bottom - event.clientY) / area.height;
-    if (event.type === "pointerdown" && !event.button && isInside(across, up)) {
-      el.setPointerCapture(event.pointerId);
-    }
-    if (!el.hasPointerCapture(event.pointerId)) return;
-    const along = ([low, high], share) => low + share * (high - low);
-    report("pointed", [along(plot.layout.xaxis.range, across), along(plot.layout.yaxis.range, up)]);
+  // Where the pointer is, in the coordinates of a panel.
+  function place(panel, event) {
+    const area = panel.getBoundingClientRect();
+    const shares = [(event.clientX - area.left) / area.width, (area.bottom - event.clientY) / area.height];
+    const at = rangesOf(panel).map(([low, high], axis) => low + shares[axis] * (high - low));
+    return { at, inside: isInside(...shares) };
   }
-  el.addEventListener("pointerdown", drag);
+
+  // plotly's own clicks rest on what was last hovered, which goes stale while a search redraws the figure.
+  function press(down) {
+    const panel = panels().find((panel) => place(panel, down).inside);
+    if (!panel || down.button || down.target.closest(".modebar, .legend")) return;
+    const { at } = place(panel, down);
+    if (model.get("draggable")) {
+      el.setPointerCapture(down.pointerId);
+      origin = { at, time: Date.now() };
+      return drag(down);
+    }
+    const release = (up) => {
+      if (!isNear(up, down)) return;
+      const isSecond = click && up.timeStamp - click.timeStamp < DOUBLE_CLICK_MS && isNear(up, click);
+      click = isSecond ? null : up;
+      report("pointed", at, { undo: Boolean(isSecond) });
+      if (isSecond) report("zoomed", []);
+    };
+    window.addEventListener("pointerup", release, { once: true });
+  }
+
+  // Reports are merged while the kernel is busy, so each one says where its drag began.
+  function drag(event) {
+    if (el.hasPointerCapture(event.pointerId)) report("pointed", place(panels()[0], event).at, { origin });
+  }
+  el.addEventListener("pointerdown", press);
   el.addEventListener("pointermove", drag);
 
   const resizing = new ResizeObserver(redraw);

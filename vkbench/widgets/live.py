@@ -41,12 +41,32 @@ class LiveFigure(anywidget.AnyWidget):
     """Shows whatever `show` was last given.
 
     Observe `pointed` for the (x, y) of a click or, with `draggable`, of a drag; and `zoomed` for the ranges
-    (x0, x1, y0, y1) of a zoom, which are empty after a double click. `views` counts where it is on screen.
+    (x0, x1, y0, y1) of a zoom, which are empty after a double click. Both are under the key "at". `pointed` says
+    "undo" when its last click proves to be half of a double click. `views` counts where it is on screen.
+
+    Parameters
+    ----------
+    figure : plotly Figure, optional
+    toolbar : bool
+        If False, only the button that saves an SVG file.
+    traits
+        Those of any widget, and `draggable`.
+
+    Returns
+    -------
+    A widget.
+
+    Examples
+    --------
+    >>> view = vk.widgets.LiveFigure()
+    >>> view.show(vk.figures.unit_circle(vk.Kautz(0.9, -0.7, 2)))
     """
 
     _esm = (_FOLDER / "live.js").read_text(encoding="utf-8")
     figure = traitlets.Unicode("{}").tag(sync=True)
-    mark = traitlets.List(traitlets.Float()).tag(sync=True)  # [x, y] of a ring on every panel
+    mark = traitlets.List(traitlets.Float()).tag(
+        sync=True
+    )  # [x, y] of a ring on every panel, or [x] of a line
     options = traitlets.Dict().tag(sync=True)
     draggable = traitlets.Bool(False).tag(sync=True)
     pointed = traitlets.Dict().tag(sync=True)
@@ -68,12 +88,18 @@ class LiveFigure(anywidget.AnyWidget):
         merged = {"template": _TEMPLATE, **parts["layout"], **layout}
         self.figure = to_json_plotly({"data": parts["data"], "layout": merged})
 
+    def blank(self) -> None:
+        self.show({"data": [], "layout": {"xaxis": {"visible": False}, "yaxis": {"visible": False}}})
+
 
 class Status(ipywidgets.HTML):
     """A line of plain text. Errors in callbacks would otherwise show nowhere."""
 
     def say(self, words: str, kind: str = "note") -> None:
-        self.value = f'<div class="vk-status vk-{kind}" role="status">{html.escape(words)}</div>'
+        self.value = _line(words, kind)
+
+    def add(self, words: str, kind: str) -> None:
+        self.value += _line(words, kind)
 
     @contextmanager
     def catching(self) -> Iterator[None]:
@@ -81,3 +107,7 @@ class Status(ipywidgets.HTML):
             yield
         except Exception as error:
             self.say(str(error) if isinstance(error, ValueError) else repr(error), "error")
+
+
+def _line(words: str, kind: str) -> str:
+    return f'<div class="vk-status vk-{kind}" role="status">{html.escape(words)}</div>'

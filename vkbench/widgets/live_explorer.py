@@ -2,56 +2,113 @@
 
 from __future__ import annotations
 
-import cmath
 import html
 import math
 import threading
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import ipywidgets
 
-from ..figures.poles import circle_parts
-from ..figures.time_series import comparison_parts
+from ..data import column_of
+from ..figures.time_series import FreeRun, Window, comparison_parts
 from ..searching import Result, Search
-from ..systems.bases import Kautz
+from ..searching.poles import Poles
+from ..searching.stepping import usual_region
+from ..systems.bases import GOBF
+from ..thesis import printed
+from . import starting_points
 from .background import Worker, on_rerun
-from .controls import row
-from .exploration import Exploration, Fitted, Setting, Split
-from .explorer_controls import PoleSlider, explorer_controls, readout, rounded
-from .live import LiveFigure, Status
+from .controls import Quiet, labelled, row
+from .exploration import Exploration, Fitted, Split
+from .explorer_controls import STRUCTURE, explorer_controls, readout
+from .live import Status
+from .memory import Memory
+from .pin_panel import PinPanel
+from .pole_panel import PolePanel, rounded
 from .search_panel import SearchPanel
+from .setting import Setting
 from .source import Source
 from .surface_panel import SurfacePanel
+from .time_plot import TimePlot
 
 _REST_SECONDS = 0.3  # heavy work waits until the poles have rested so long
 
 
 class LiveExplorer(Exploration):
-    """Callbacks only note the new setting; workers compute it, and skip any that is already out of date."""
+    """Callbacks only note the new setting; workers compute it, and skip any that is already out of date.
 
-    def __init__(self, source: Source, setting: Setting, method: str, region: str, seed: int) -> None:
-        super().__init__(source, setting)
-        self._seed, self._following, self._lock = seed, False, threading.RLock()
+    `start` holds the notebook's arguments for `Setting.of`.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        start: dict[str, Any],
+        method: str,
+        region: str,
+        seed: int,
+        output: str | int | None = None,
+    ) -> None:
+        self._memory = Memory("explorer", start | {"method": method, "region": region, "output": output})
+        kept, self._start = dict(self._memory.values), start
+        if self._memory.edited & {"basis", "b", "c"}:
+            kept["sections"] = None
+        setting = Setting.of(**{name: kept[name] for name in start}, sections=kept.get("sections"))
+        super().__init__(source, setting, kept["output"])
+        self._seed, self._lock = seed, threading.RLock()
+        self._following, self._quietly = False, Quiet()
         self._moved = self._fit_seconds = 0.0
+        self._before_click = setting.poles, False
+        self._left: dict[str, Any] = {}  # by kind of basis, the sections that it had last
         self.status, self.fault = Status(), Status()
         self.quick, self.exact = Worker(self.fault), Worker(self.fault)
+        self.errands, self._keeper = Worker(self.status), Worker(self.status)
+        self.poles = PolePanel(self.status, self.move, lambda: self._move(self.setting.poles))
         self.surfaces = SurfacePanel(self.status, self._give_way)
-        self.searches = SearchPanel(method, self.status, self._begin_search, self._follow_search)
-        self.circle, self.outputs = LiveFigure(toolbar=False, draggable=True), LiveFigure(toolbar=False)
+        self.searches = SearchPanel(
+            kept["method"], self.status, self._lock, self._begin_search, self._follow_search
+        )
+        self.pins = PinPanel(self.status, self.go_to, self._remember)
+        self.outputs = TimePlot(toolbar=False)
         self.readout, self.listing = ipywidgets.HTML(), ipywidgets.HTML(layout={"display": "none"})
-        self.controls = explorer_controls(setting, region)
+        self.controls = explorer_controls()
+        self.controls["region"].value = kept["region"]
+        self.starts = ipywidgets.Dropdown(
+            options=["choose…", *self._ways_to_start()], **labelled("Start from", "190px")
+        )
         self.widget = self._laid_out()
+        self.pins.set([Setting.of(**values) for values in kept.get("pins") or []])
         self._connect()
-        self._restructure()
+        self.go_to(setting)
 
-    def move(self, b: float, c: float) -> None:
-        """Put the poles at (b, c), as the sliders do."""
-        self._following, self._moved = False, time.monotonic()
-        self._move(Kautz(b, c, self.setting.size))
+    def move(self, *parameters: float) -> None:
+        """Put the selected section at (b, c), or its one real pole, as the sliders do."""
+        with self._lock:
+            poles, section = self.setting.poles, self.poles.section
+            if len(parameters) != len(poles.sections[section]):
+                raise ValueError(f"The selected section takes {len(poles.sections[section])} value(s).")
+            self._following, self._moved = False, time.monotonic()
+            self._move(poles.with_section(section, GOBF.from_sections([parameters]).sections[0]))
+
+    def go_to(self, setting: Setting) -> None:
+        """Take on another model, with all its controls."""
+        with self._lock:
+            shown = {name: setting.values[name] for name in STRUCTURE}
+            if setting.poles.kind != self.setting.poles.kind:
+                shown["region"] = usual_region(setting.poles.kind)
+            with self._quietly():
+                for name, value in shown.items():
+                    self.controls[name].value = value
+            self.setting = setting
+            self._restructure()
+
+    def pin(self) -> None:
+        """Add the current model to those that are compared."""
+        self.pins.set([*self.pins.settings, self.setting])
+        self.status.say(f"Pinned. The {len(self.pins.settings)} pinned are compared below.")
 
     def wait(self, seconds: float = 60.0) -> bool:
         """Wait for the background work. False means that it was not done in time."""
@@ -64,6 +121,8 @@ class LiveExplorer(Exploration):
     def close(self) -> None:
         """Stop the background work and remove the widget. `model` stays available."""
         self._pause()
+        self.errands.stop()
+        self._keeper.wait()
         if self._restructure in self.source.followers:
             self.source.followers.remove(self._restructure)
         waiting = [self.widget]
@@ -74,62 +133,108 @@ class LiveExplorer(Exploration):
 
     @property
     def _workers(self) -> list[Worker]:
-        return [self.searches.worker, self.quick, self.exact, self.surfaces.worker]
+        panels = self.searches.worker, self.surfaces.worker, self.pins.worker
+        return [self.errands, self.quick, self.exact, *panels]
+
+    def _ways_to_start(self) -> dict[str, Callable[[], Setting]]:
+        table_5 = partial(starting_points.table_5, self.source)
+        return {
+            "the notebook's settings": lambda: Setting.of(**self._start),
+            "identify's poles": lambda: starting_points.identified(self.split.train, self.setting),
+            **{f"thesis, Table 5, size {size}": partial(table_5, size) for size in printed.TABLE_5},
+        }
 
     def _laid_out(self) -> ipywidgets.Widget:
         own, searches = self.controls, self.searches
-        bar = row(
-            *(own[name] for name in ("size", "degree", "plain", "region")),
-            *(searches.method, searches.run, searches.stop),
-        )
+        bars = [
+            row(*(own[name] for name in (*STRUCTURE, "output")), self.starts),
+            row(own["region"], *searches.controls, *(own[name] for name in ("pin", "save", "code", "whole"))),
+        ]
         places = {
-            "circle": self.circle,
-            "sliders": ipywidgets.VBox([own["b"], own["c"]]),
+            "circle": self.poles.circle,
+            "sliders": self.poles.sliders,
             "readout": ipywidgets.VBox([self.readout, self.fault]),
-            "buttons": row(own["code"], searches.slowly, own["whole"]),
             "outputs": self.outputs,
             "traces": searches.view,
             "surfaces": self.surfaces.view,
             "listing": self.listing,
             "notes": row(self.status, self.surfaces.note, self.surfaces.exact),
+            "pins": self.pins,
         }
         parts = [part.add_class(f"vk-{name}") for name, part in places.items()]
-        side = ipywidgets.VBox(parts[:4]).add_class("vk-side")
-        main = ipywidgets.VBox([ipywidgets.HBox(parts[4:6]), *parts[6:8]]).add_class("vk-main")
-        return ipywidgets.VBox([bar, ipywidgets.HBox([side, main]), parts[8]]).add_class("vk-explorer")
+        side = ipywidgets.VBox(parts[:3]).add_class("vk-side")
+        main = ipywidgets.VBox([ipywidgets.HBox(parts[3:5]), *parts[5:7]]).add_class("vk-main")
+        return ipywidgets.VBox([*bars, ipywidgets.HBox([side, main]), *parts[7:]]).add_class("vk-explorer")
 
     def _connect(self) -> None:
-        actions = {"code": self._on_code, "whole": self._on_whole}
-        for name, control in self.controls.items():
-            if isinstance(control, PoleSlider):
-                control.on_move(partial(self._on_slider, name))
-            else:
-                control.observe(actions.get(name, self._restructure), "value")
-        self.circle.observe(lambda change: self._on_drag(complex(*change.new["at"])), "pointed")
-        self.surfaces.view.observe(lambda change: self.move(*change.new["at"]), "pointed")
+        own = self.controls
+        for name in (*STRUCTURE, "region", "output"):
+            own[name].observe(self._on_structure, "value")
+        own["code"].observe(self._on_code, "value")
+        own["whole"].observe(lambda _: self._refit(), "value")
+        own["pin"].on_click(lambda _: self.pin())
+        own["save"].on_click(lambda _: self.errands.start(self._saving()))
+        self.starts.observe(self._on_start, "value")
+        self.searches.method.observe(lambda _: self._remember(), "value")
+        self.searches.best.on_click(lambda _: self._return_to_the_search())
+        self.surfaces.view.observe(lambda change: self._on_surface(change.new), "pointed")
         self.outputs.observe(self._on_views, "views")
         self.source.followers.append(self._restructure)
         on_rerun(self.close)
 
-    def _on_slider(self, name: str, value: float) -> None:
-        self.move(**{"b": self.setting.b, "c": self.setting.c, name: value})
+    def _on_structure(self, change: Any) -> None:
+        with self._lock:
+            if self._quietly.active:
+                return
+            now, own = self.setting.values, self.controls
+            chosen = {name: own[name].value for name in STRUCTURE}
+            if chosen["basis"] != now["basis"]:
+                self._left[now["basis"]] = now["sections"]
+                now["sections"] = self._left.get(chosen["basis"], now["sections"])
+                with self._quietly():
+                    own["region"].value = usual_region(chosen["basis"])
+            if change.owner is own["output"]:
+                self.output = change.new
+            self.setting = Setting.of(**now | chosen)
+            self._restructure()
 
-    def _on_drag(self, pole: complex) -> None:
-        basis = Kautz.from_pole(cmath.rect(min(abs(pole), 0.999), cmath.phase(pole)), 2)
-        self.move(rounded(basis.b), rounded(basis.c))
+    def _on_surface(self, report: dict[str, Any]) -> None:
+        """The first half of a double click passes for a click, and is then taken back."""
+        with self._lock:
+            if report.get("undo"):
+                poles, following = self._before_click
+                self._return_to_the_search() if following else self._move(poles)
+            else:
+                self._before_click = self.setting.poles, self._following
+                self.move(*map(rounded, report["at"][: len(self.setting.poles.sections[self.poles.section])]))
 
     def _on_code(self, change: Any) -> None:
         self.listing.layout.display = None if change.new else "none"
 
-    def _on_whole(self, _: object) -> None:
-        self._refit()
+    def _on_start(self, change: Any) -> None:
+        if change.new in self._ways_to_start():
+            self.status.say(f"Starting from {change.new}…")
+            self.errands.start(self._starting(change.new))
+
+    def _starting(self, name: str) -> Iterator[None]:
+        try:
+            setting = self._ways_to_start()[name]()
+            yield
+            self.go_to(setting)
+            self.status.say(f"Started from {name}.")
+        finally:
+            self.starts.index = 0
+
+    def _saving(self) -> Iterator[None]:
+        self.status.say(f"Saved as {self.save().as_posix()}.")
+        yield
 
     def _on_views(self, change: Any) -> None:
         if not change.new:
             self._pause()
-        elif not change.old and not self.surfaces.worker.busy:
+        elif not change.old and not self.surfaces.worker.busy and self.source.data is not None:
             self._refit()
-            if not self.surfaces.finished and self.source.data is not None:
+            if not self.surfaces.finished:
                 self.surfaces.restart()
 
     def _give_way(self) -> None:
@@ -144,51 +249,85 @@ class LiveExplorer(Exploration):
         for worker in (self.quick, self.exact, self.surfaces.worker):
             worker.stop()
 
-    def _restructure(self, _: object = None) -> None:
+    def _remember(self) -> None:
+        self._keeper.start(self._keeping())
+
+    def _keeping(self) -> Iterator[None]:
+        time.sleep(_REST_SECONDS)
+        yield
+        values = self._start | self.setting.values | {"pins": [pin.values for pin in self.pins.settings]}
+        chosen = {"method": self.searches.method.value, "region": self.controls["region"].value}
+        self._memory.keep(values | chosen | {"output": self.output})
+
+    def _restructure(self) -> None:
         """New data, or another kind of model."""
         with self._lock, self.fault.catching():
+            self._pause()
             self.searches.clear()
             self.result, self.status.value, self._fit_seconds = None, "", math.inf
-            chosen = {name: self.controls[name].value for name in ("size", "degree", "plain")}
-            self.setting = replace(self.setting, **chosen)
+            self.controls["region"].disabled = self.setting.poles.kind == "laguerre"
+            self.surfaces.clear()
+            if self.source.data is None:
+                self._blank()
+                self.pins.show(None)
+                self._move(self.setting.poles)
+                self.fault.say("Choose the data above.", "prompt")
+                return
+            with self._quietly():
+                self._offer_outputs()
             self._excerpt = self.split.excerpt(self.setting)
             self.controls["whole"].layout.display = "none" if self._excerpt is self.split else None
-            self._move(self.setting.basis)
-            self.surfaces.show(self.split, self._excerpt, self.setting, self.controls["region"].value)
+            self._move(self.setting.poles)
+            self.pins.show(self.split)
 
-    def _move(self, basis: Kautz) -> None:
+    def _offer_outputs(self) -> None:
+        names, menu = self.source.train.output_names, self.controls["output"]
+        try:
+            self.output = names[column_of("output", self.output or 0, names)]
+        except ValueError:  # it was an output of other data
+            self.output = names[0]
+        menu.options = names
+        menu.value, menu.layout.display = self.output, None if len(names) > 1 else "none"
+
+    def _move(self, poles: Poles) -> None:
         with self._lock:
-            self.setting = replace(self.setting, b=basis.b, c=basis.c)
+            self.setting = self.setting.moved(poles)
+            self.poles.show(poles)
             self._refit()
-            self.controls["b"].show(basis.b)
-            self.controls["c"].show(basis.c)
+            self._remember()
+            # A surface holds the other sections still, so it waits while a search moves them all.
+            if not (self._following and self.searches.running):
+                self._show_surfaces()
+
+    def _show_surfaces(self) -> None:
+        if self.source.data is not None:
+            region = self.controls["region"].value
+            self.surfaces.show(self.split, self._excerpt, self.setting, self.poles.section, region)
 
     def _refit(self) -> None:
         self.exact.stop()
         if self.source.data is not None:
-            self.quick.start(self._fitting(self.split, self._excerpt, self.setting))
+            self.quick.start(self._fitting(self.split, self._excerpt, self.setting, self.poles.section))
 
-    def _fitting(self, split: Split, excerpt: Split, setting: Setting) -> Iterator[None]:
-        self.circle.show(
-            circle_parts(setting.basis),
-            margin={"l": 45, "r": 10, "t": 4, "b": 38},
-            dragmode=False,
-            hovermode=False,
-        )
-        self.surfaces.view.mark = [setting.b, setting.c]
+    def _blank(self) -> None:
+        self.readout.value = self.listing.value = ""
+        self.outputs.blank()
+
+    def _fitting(self, split: Split, excerpt: Split, setting: Setting, section: int) -> Iterator[None]:
+        self.poles.draw(setting.poles, section)
+        self.surfaces.view.mark = list(setting.poles.sections[section])
         if self._fit_seconds > _REST_SECONDS:
             self.fault.say("Fitting…")
         began = time.monotonic()
         try:
             fitted = excerpt.fitted(setting)
         except ValueError:
-            self.readout.value = self.listing.value = ""
-            self.outputs.show(
-                {"data": [], "layout": {"xaxis": {"visible": False}, "yaxis": {"visible": False}}}
-            )
+            self._blank()
             raise
         self._fit_seconds = time.monotonic() - began
-        self._show(fitted, excerpt, preview=excerpt is not split)
+        with self._lock:
+            if self.source.data is not None and split is self.split:
+                self._show(fitted, excerpt, preview=excerpt is not split)
         yield
         if excerpt is not split:
             self.exact.start(self._fitting_whole(split, excerpt, setting))
@@ -198,31 +337,42 @@ class LiveExplorer(Exploration):
         yield
         fitted = split.fitted(setting)
         with self._lock:
-            if setting == self.setting and split is self.split:
+            if setting == self.setting and self.source.data is not None and split is self.split:
                 self._show(fitted, split if self.controls["whole"].value else excerpt, preview=False)
 
     def _show(self, fitted: Fitted, shown: Split, preview: bool) -> None:
-        runs = (
-            [fitted.training, fitted.held_out] if preview or shown.places is None else shown.view_of(fitted)
-        )
-        parts = comparison_parts(*runs, errors=False)
-        if shown.places is not None:
-            parts["layout"]["xaxis"]["title"]["text"] += " in an excerpt" + ": <b>preview</b>" * preview
-        # The user's zoom in time outlives a move of the poles.
-        self.outputs.show(parts, margin={"l": 45, "r": 12, "t": 26, "b": 38}, uirevision=str(id(shown)))
-        self.readout.value = readout(fitted, self.split if preview else None)
+        self.readout.value = readout(fitted, self.poles.section, self.split if preview else None)
         self.listing.value = f"<pre>{html.escape(self.code_for(fitted.setting))}</pre>"
         self.fault.value = ""
+        if preview and self.controls["whole"].value:
+            # The excerpt has another time axis, on which the user's zoom would be lost.
+            self.fault.say("The plot follows when the poles rest…")
+            return
+        runs = fitted.runs if preview or shown.places is None else shown.view_of(fitted)
+        remark = (" in an excerpt" + ": <b>preview</b>" * preview) * (shown.places is not None)
+        self.outputs.plot(
+            shown, partial(_output_parts, runs, remark), margin={"l": 45, "r": 12, "t": 26, "b": 38}
+        )
 
     def _begin_search(self, method: str) -> Search:
         self._following = True
         return self.search(method, self.controls["region"].value, self._seed)
 
     def _follow_search(self, result: Result) -> None:
+        self.result = result
+        if self._following and result.poles != self.setting.poles:
+            self._move(result.poles)
+        if not self.searches.running:
+            self._show_surfaces()
+        self.surfaces.trace({result.method: result.trace})
+
+    def _return_to_the_search(self) -> None:
         with self._lock:
-            if result is not self.searches.result:
-                return
-            self.result = result
-            if self._following and result.basis != self.setting.basis:
-                self._move(result.basis)
-            self.surfaces.trace({result.method: result.trace})
+            self._following = True
+            self._move(self._before_click[0] if self.result is None else self.result.poles)
+
+
+def _output_parts(runs: list[FreeRun], remark: str, window: Window) -> dict[str, Any]:
+    parts = comparison_parts(*runs, errors=False, window=window)
+    parts["layout"]["xaxis"]["title"]["text"] += remark
+    return parts

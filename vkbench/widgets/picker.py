@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import html
 import os
+import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +14,14 @@ import ipywidgets
 from IPython.display import display
 
 from .. import datasets, files
-from ..figures.time_series import Window, signals, signals_within
+from ..figures.time_series import signals, signals_within
 from ..files.choosing import as_list
-from .controls import labelled, row
-from .live import LiveFigure, Status
+from .controls import Quiet, labelled, row
+from .live import Status
 from .memory import Memory
 from .reading_controls import ReadingControls
 from .source import Source, file_names, is_data_set, preview_of, with_other_columns
+from .time_plot import TimePlot
 from .upload import UPLOADS, Upload
 
 
@@ -79,7 +82,7 @@ class Picker(ipywidgets.VBox):
     """The controls of `choose_data`. Its source holds what they name, or else nothing."""
 
     def __init__(self, data: Any, options: dict[str, Any], plot: bool = True, all_inputs: bool = False):
-        self.source, self._all_inputs, self._showing = Source(), all_inputs, False
+        self.source, self._all_inputs, self._quietly = Source(), all_inputs, Quiet()
         self._memory = Memory("picker", {"data": data, **options}, subject="data")
         # Options belong to the data that they were set for.
         self._options_for: dict[str, dict[str, Any]] = {repr(data): options}
@@ -87,7 +90,7 @@ class Picker(ipywidgets.VBox):
         self.path = ipywidgets.Text(
             placeholder="path, then Enter", continuous_update=False, **labelled("or file", "210px")
         )
-        self.status, self.lines, self.view = Status(), ipywidgets.HTML(), LiveFigure()
+        self.status, self.lines, self.view = Status(), ipywidgets.HTML(), TimePlot()
         self.upload = Upload(self.status, lambda path: self._on_choice(path.as_posix()), self._on_refusal)
         self.unfold = ipywidgets.ToggleButton(description="Columns", icon="table", layout={"width": "100px"})
         self.plot = ipywidgets.Checkbox(plot, indent=False, **labelled("Show signals"))
@@ -99,7 +102,6 @@ class Picker(ipywidgets.VBox):
         self.menu.observe(lambda change: self._on_choice(change.new), "value")
         self.path.observe(lambda change: self._on_choice(change.new.strip().strip('"')), "value")
         self.plot.observe(lambda _: self._draw(), "value")
-        self.view.observe(lambda change: self._draw(change.new["at"][:2]), "zoomed")
         self.unfold.observe(lambda _: self._lay_out(), "value")
         self.source.choose = self.choose
         remembered = dict(self._memory.values)
@@ -111,9 +113,13 @@ class Picker(ipywidgets.VBox):
         self._options_for[repr(data)] = self._options
         preview, options = None, self._options
         try:
-            preview = preview_of(data, options)
-            options = with_other_columns(preview, options) if self._all_inputs else options
-            self._load(options, preview)
+            # A warning from a widget's callback would show nowhere.
+            with warnings.catch_warnings(record=True, action="always") as doubts:
+                preview = preview_of(data, options)
+                options = with_other_columns(preview, options) if self._all_inputs else options
+                self._load(options, preview)
+            for doubt in dict.fromkeys(str(doubt.message) for doubt in doubts):
+                self.status.add(doubt, "warning")
         except (ValueError, OSError) as error:
             self.source.clear(str(error))
             self.status.say(str(error), "error")
@@ -151,7 +157,7 @@ class Picker(ipywidgets.VBox):
         return bool(preview.inputs) or (one_side_named and len(preview.signals) == 2)
 
     def _on_choice(self, name: str | None) -> None:
-        if name and not self._showing:
+        if name and not self._quietly.active:
             self.unfold.value = True
             self.choose(name, self._options_for.get(repr(name), {}))
 
@@ -179,12 +185,9 @@ class Picker(ipywidgets.VBox):
             path.as_posix() for folder in (".", UPLOADS, "..") for path in sorted(Path(folder).glob("*"))
         ]
         found = [path for path in nearby if path.lower().endswith(files.SUFFIXES)]
-        self._showing = True
-        try:
+        with self._quietly():
             self.menu.options = list(dict.fromkeys([*datasets.NAMES, *found, *([name] if name else [])]))
             self.menu.value, self.path.value = name, name if name and not is_data_set(name) else ""
-        finally:
-            self._showing = False
 
     def _lay_out(self) -> None:
         is_file, source = bool(file_names(self._data)), self.source
@@ -200,8 +203,8 @@ class Picker(ipywidgets.VBox):
         ]:
             part.layout.display = None if visible else "none"
 
-    def _draw(self, window: Window = ()) -> None:
+    def _draw(self) -> None:
         shown = self.plot.value and self.source.data is not None
         self.view.layout.display = None if shown else "none"
         if shown:
-            self.view.show(signals_within(self.source.train, self.source.test, window))
+            self.view.plot(self.source.train, partial(signals_within, self.source.train, self.source.test))

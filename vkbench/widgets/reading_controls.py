@@ -9,7 +9,7 @@ import ipywidgets
 
 from .. import files
 from ..files.choosing import as_list
-from .controls import labelled, row
+from .controls import Quiet, labelled, row
 from .source import column_keys, columns_named
 
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
@@ -88,11 +88,11 @@ class ReadingControls:
         _, sheet, missing, *timing = self.fields.values()
         self.panel = ipywidgets.VBox([self.columns, row(sheet, missing, self.time, *timing, self.more)])
         self._others: dict[str, Any] = {}
-        self._showing = False
+        self._quietly = Quiet()
 
         def listen(control: ipywidgets.ValueWidget, edit: Callable[[Any], dict[str, Any]]) -> None:
             def on_change(change: Any) -> None:
-                if not self._showing:
+                if not self._quietly.active:
                     changed(lambda: edit(change.new))
 
             control.observe(on_change, "value")
@@ -115,8 +115,7 @@ class ReadingControls:
 
     def show(self, options: Mapping[str, Any], preview: files.Preview | None, official: bool) -> None:
         """`options` name the columns in use. An `official` split is that of a data set."""
-        self._showing = True
-        try:
+        with self._quietly():
             for name, field in self.fields.items():
                 field.value = "; ".join(map(str, as_list(options.get(name))))
             own = (*_FIELDS, "holdout", "time", "inputs", "output")
@@ -124,8 +123,6 @@ class ReadingControls:
             self.more.value = ", ".join(f"{name}={value!r}" for name, value in self._others.items())
             self._show_holdout(options.get("holdout"), official)
             self._show_columns(options, preview)
-        finally:
-            self._showing = False
 
     def _show_holdout(self, share: Any, official: bool) -> None:
         if official:

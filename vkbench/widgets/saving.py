@@ -62,4 +62,4 @@ def save_model(model: Model, path: str | os.PathLike[str] | None = None) -> Path
 def _origin(model: Model) -> tuple[Any, ...]:
     """What a model remembers of its training data. The output's scale tells two runs of one input apart."""
     signals = model.input_names, model.output_name, model.dt, model.input_range.tolist()
-    return model.findings.data, model.findings.samples, *signals, model.scaling.y_scale
+    return model.findings.data, model.findings.samples, *signals, model.scaling.y_scale.tolist()

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
 
 import ipywidgets
 
 from ..figures.poles import progress_parts
 from ..searching import METHODS, Result, Search
 from .background import Worker
-from .controls import labelled
+from .controls import button, labelled
 from .live import LiveFigure, Status
 
 _PAINT_SECONDS, _SLOW_SECONDS = 0.15, 0.25
@@ -19,22 +21,31 @@ _ADVICE: dict[str, str] = {"edge": "Try all stable poles.", "circle": "Look for 
 
 
 class SearchPanel:
-    """Runs the search that `begin(method)` makes, and hands the result so far to `progress` as it goes."""
+    """Runs the search that `begin(method)` makes, and hands the result so far to `progress` as it goes.
+
+    A report and `clear` both hold `lock`, so a search that has been dropped shows nothing more.
+    """
 
     def __init__(
-        self, method: str, status: Status, begin: Callable[[str], Search], progress: Callable[[Result], None]
+        self,
+        method: str,
+        status: Status,
+        lock: AbstractContextManager[Any],
+        begin: Callable[[str], Search],
+        progress: Callable[[Result], None],
     ) -> None:
-        self.method = ipywidgets.Dropdown(options=list(METHODS), value=method, **labelled("Search", "150px"))
-        narrow = {"width": "70px"}
-        self.run = ipywidgets.Button(description="Run", icon="play", button_style="primary", layout=narrow)
-        self.stop = ipywidgets.Button(description="Stop", icon="stop", disabled=True, layout=narrow)
+        self.method = ipywidgets.Dropdown(options=list(METHODS), value=method, **labelled("Search", "140px"))
+        self.run = button("Run", "play", button_style="primary")
+        self.stop = button("Stop", "stop")
+        self.best = button("Best", "crosshairs", "Return to the search's best poles")
         self.slowly = ipywidgets.Checkbox(
             indent=False, tooltip="Pause after each step", **labelled("Search slowly")
         )
-        self.view, self.worker = LiveFigure(toolbar=False, layout={"display": "none"}), Worker(status)
-        self.result: Result | None = None
+        self.controls = self.method, self.run, self.stop, self.best, self.slowly
+        self.view, self.worker = LiveFigure(toolbar=False), Worker(status)
+        self.running = False
         self._search: Search | None = None
-        self._status, self._begin, self._progress = status, begin, progress
+        self._status, self._lock, self._begin, self._progress = status, lock, begin, progress
         self.run.on_click(lambda _: self._start())
         self.stop.on_click(lambda _: self.halt())
 
@@ -45,17 +56,18 @@ class SearchPanel:
 
     def clear(self) -> None:
         """Drop the search, which belongs to another problem."""
-        self.worker.stop()
-        self.halt()
-        self._search = self.result = None
-        self.view.layout.display = "none"
-        self._enable(running=False)
+        with self._lock:
+            self.worker.stop()
+            self.halt()
+            self._search = None
+            self.view.layout.display, self.best.disabled = "none", True
+            self._set_running(False)
 
     def _start(self) -> None:
-        with self._status.catching():
+        with self._lock, self._status.catching():
             self.halt()
             self._search = self._begin(self.method.value)
-            self._enable(running=True)
+            self._set_running(True)
             self._status.say(f"Search {self.method.value!r} is starting…")
             self.worker.start(self._running(self._search))
 
@@ -68,27 +80,29 @@ class SearchPanel:
                     self._report(search)
                     time.sleep(_SLOW_SECONDS * self.slowly.value)
                     due = time.perf_counter() + _PAINT_SECONDS
-            self._report(search)
         finally:
-            if search is self._search:
-                self._enable(running=False)
+            with self._lock:
+                if search is self._search:
+                    self._set_running(False)
+        self._report(search)
 
     def _report(self, search: Search) -> None:
         result = search.result
         trace = result.trace
-        if search is not self._search:
-            return
         words = f"Search {result.method!r}: {_STATES.get(result.status, result.status)}"
         if len(trace):
-            self.result = result
-            self._progress(result)
-            self.view.show(progress_parts(result), margin={"l": 55, "r": 10, "t": 26, "b": 38})
-            self.view.layout.display = None
             kind = "training" if result.problem.criterion == "mse" else "held-out"
             lowest = trace.best[-1] if result.status in ("running", "stopped") else result.value
             words += f", {len(trace):,} evaluations in {trace.time[-1]:.2f} s; {kind} MSE {lowest:.4g}"
             words += " (preview)" * bool(trace.preview[-1])
-        self._status.say(f"{words}. {_ADVICE.get(result.status, '')}")
+        with self._lock:
+            if search is not self._search:
+                return
+            if len(trace):
+                self._progress(result)
+                self.view.show(progress_parts(result), margin={"l": 55, "r": 10, "t": 26, "b": 38})
+                self.view.layout.display, self.best.disabled = None, False
+            self._status.say(f"{words}. {_ADVICE.get(result.status, '')}")
 
-    def _enable(self, running: bool) -> None:
-        self.run.disabled, self.stop.disabled = running, not running
+    def _set_running(self, running: bool) -> None:
+        self.running, self.run.disabled, self.stop.disabled = running, running, not running

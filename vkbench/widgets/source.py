@@ -37,19 +37,21 @@ class Source:
 
     @property
     def train(self) -> Data:
-        return self._loaded()[0]
+        return self.parts[0]
 
     @property
     def test(self) -> Data | None:
-        return self._loaded()[1]
+        return self.parts[1]
 
     @property
     def whole(self) -> Data:
         """The chosen records before the split."""
-        self._loaded()
+        _ = self.parts
         return _picked(_whole(self.data, _reading(self.options)), as_list(self.options.get("records")))
 
-    def _loaded(self) -> tuple[Data, Data | None]:
+    @property
+    def parts(self) -> tuple[Data, Data | None]:
+        """`train` and `test`."""
         if self.data is None:
             raise ValueError(f"No data is loaded. {self._why_empty}")
         return self._parts
@@ -99,7 +101,7 @@ class Source:
             source, note = "data", "  # data: what you gave the notebook"
         if "records" in self.options or self.test is None:
             call = f"vk.widgets.choose_data({source}, read_options={self.options}, interactive=False, plot=False)"
-            return f"source = {call}{note}\ntrain, test = source.train, source.test"
+            return f"train, test = {call}.parts{note}"
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())
         return f"train, test = vk.files.training_and_test({source}{options}){note}"
 

@@ -16,46 +16,52 @@ from ..compiled import cores
 from ..figures.poles import Paths, surface_parts
 from ..searching.pole_problem import PoleProblem
 from ..searching.surfaces import Surface
+from ..systems.cascade import Section
 from .background import Worker
-from .exploration import Setting, Split
+from .exploration import Split
 from .live import LiveFigure, Status
+from .setting import Setting
 
-Window = tuple[float, float, float, float]  # from and to, for b and for c
+Window = tuple[tuple[float, float], ...]  # from and to, for b and for c or for one real pole
 
-WINDOWS: dict[str, Window] = {"complex": (-1, 1, -1, 0), "stable": (-1, 1, -1, 1)}
 _LEVELS = (6, 16, 32)
 _FINEST, _FINEST_SECONDS = 64, 5.0  # one more level, where it is quick
 _EXACT_SECONDS = 45.0  # on long records, surfaces that would take longer wait to be asked for
 _STEP_SECONDS, _PAINT_SECONDS = 0.04, 0.3
 _NARROWEST = 1e-7
+_FINER_ON_A_LINE = 4
 
 
-def centres(window: Window, cells: int) -> tuple[Array, Array]:
-    """The b and the c of a grid of equal cells."""
-    shares = (np.arange(cells) + 0.5) / cells
-    return window[0] + shares * (window[1] - window[0]), window[2] + shares * (window[3] - window[2])
+def whole_window(section: Section, region: str) -> Window:
+    return ((-1, 1), (-1, 0 if region == "complex" else 1))[: len(section)]
+
+
+def centres(window: Window, cells: int) -> tuple[Array, ...]:
+    """The axes of a grid of equal cells."""
+    count = cells * (_FINER_ON_A_LINE if len(window) == 1 else 1)
+    return tuple(low + (np.arange(count) + 0.5) / count * (high - low) for low, high in window)
 
 
 def filling(problem: PoleProblem, window: Window, cells: int, coarser: Surface | None) -> Iterator[Surface]:
     """The surface after each short step. Cells to come hold the coarser values; the lowest are done first."""
-    b, c = centres(window, cells)
+    axes = centres(window, cells)
+    mesh, count = np.meshgrid(*axes), len(axes[0])
     if coarser is None:
-        errors, conditions = np.full(
-            (2, cells, cells, problem.size if problem.criterion == "mse" else 1), np.nan
-        )
+        sizes = problem.size if problem.criterion == "mse" else 1
+        errors, conditions = np.full((2, *mesh[0].shape, sizes), np.nan)
     else:
-        parent = np.arange(cells) * len(coarser.b) // cells
-        errors, conditions = coarser.errors[parent][:, parent], coarser.conditions[parent][:, parent]
+        parents = np.ix_(*[np.arange(count) * len(coarser.axes[0]) // count] * len(axes))
+        errors, conditions = coarser.errors[parents], coarser.conditions[parents]
     waiting, batch = np.argsort(errors[..., -1], axis=None, kind="stable"), cores()
     while len(waiting):
-        began, (rows, columns), waiting = (
+        began, now, waiting = (
             time.perf_counter(),
-            np.divmod(waiting[:batch], cells),
+            np.unravel_index(waiting[:batch], mesh[0].shape),
             waiting[batch:],
         )
-        errors[rows, columns], conditions[rows, columns] = problem.cells(b[columns], c[rows])
+        errors[now], conditions[now] = problem.cells(*(part[now] for part in mesh))
         batch = cores() * max(int(batch / cores() * min(_STEP_SECONDS / (time.perf_counter() - began), 8)), 1)
-        yield Surface(problem, b, c, errors, conditions)
+        yield Surface(problem, axes, errors, conditions)
 
 
 class SurfacePanel:
@@ -73,51 +79,77 @@ class SurfacePanel:
         )
         self._preview, self._remark = False, ""
         self._subject: tuple[Any, ...] = ()
+        self._frame: tuple[Split, Window] | None = None
         self.view.observe(lambda change: self._on_zoom(change.new["at"]), "zoomed")
         self.exact.on_click(lambda _: self.worker.start(self._exactly()))
 
-    def show(self, whole: Split, excerpt: Split, setting: Setting, region: str) -> None:
-        """Start on the surfaces of another problem. A zoom stays while the data and the region do."""
-        if (whole, region) != self._subject[:2]:
-            self.window = WINDOWS[region]
-        subject = whole, region, setting.size, setting.degree
-        self._excerpt, self._setting = excerpt, setting
-        if subject == self._subject:
-            self.trace({})
-        else:
-            self._subject, self._paths = subject, {}
+    def show(self, whole: Split, excerpt: Split, setting: Setting, section: int, region: str) -> None:
+        """Start on the surfaces of one section, unless they are shown already.
+
+        A zoom stays while the data and the region do.
+        """
+        moving, others = setting.poles.sections[section], setting.poles.sections
+        del others[section]
+        frame = whole, whole_window(moving, region)
+        # All that the errors depend on, but for the size.
+        family = setting.poles.kind, setting.degree, setting.delay, section, others
+        if frame != self._frame:
+            self._frame, self.window = frame, frame[1]
+        if (subject := (*frame, family, setting.size)) != self._subject:
+            self._subject, self._excerpt, self._setting, self._section = subject, excerpt, setting, section
             self.restart()
+
+    def clear(self) -> None:
+        self.worker.stop()
+        self._subject, self._paths, self.note.value = (), {}, ""
+        self._replace({}, False)
 
     def restart(self) -> None:
         self.finished, self.exact.layout.display = False, "none"
-        self.worker.start(self._refining(self._subject[0], self._excerpt, self._setting, self.window))
+        self.worker.start(
+            self._refining(self._subject, self._excerpt, self._setting, self._section, self.window)
+        )
 
     def trace(self, paths: Paths) -> None:
         self._paths = paths
         self._paint()
 
     def _on_zoom(self, ranges: list[float]) -> None:
-        window = WINDOWS[self._subject[1]]
+        if not self._subject:
+            return
+        window = self._subject[1]
         if ranges:
-            (b0, b1), (c0, c1) = np.sort(np.clip(ranges, -1, 1).reshape(2, 2)).tolist()
-            window = (b0, b1, c0, c1) if min(b1 - b0, c1 - c0) > _NARROWEST else self.window
+            ends = np.sort(np.clip(ranges, -1, 1).reshape(2, 2))[: len(window)]
+            window = (
+                tuple(map(tuple, ends.tolist())) if np.ptp(ends, axis=1).min() > _NARROWEST else self.window
+            )
         if ranges or window != self.window:
             self.window = window
             self.restart()
 
-    def _refining(self, whole: Split, data: Split, setting: Setting, window: Window) -> Iterator[None]:
+    def _refining(
+        self, subject: tuple[Any, ...], data: Split, setting: Setting, section: int, window: Window
+    ) -> Iterator[None]:
         self._give_way()
-        problems, self._remark = data.problems(setting)
+        whole, _, family, _ = subject
+        problems, self._remark = data.problems(setting, section)
         found: dict[str, Surface] = {}
-        key = (whole, len(data.train), setting.degree, window)
-        if self._largest and self._largest[0] == key and self._largest[1].size >= setting.size:
+        key = (whole, len(data.train), family, window)
+        if (
+            self._largest
+            and self._largest[0] == key
+            and self._largest[1].size >= setting.size
+            and "mse" in problems
+        ):
             found["mse"] = self._largest[1].at(setting.size)
             problems.pop("mse")
         seconds_a_cell = 0.0
         for cells in (*_LEVELS, _FINEST):
             if cells == _FINEST and seconds_a_cell * cells**2 > _FINEST_SECONDS:
                 break
-            self._say(f"Computing the surfaces at {cells} × {cells}…")
+            self._say(
+                f"Computing the surfaces at {' × '.join(str(len(axis)) for axis in centres(window, cells))} poles…"
+            )
             spent, self._painted = 0.0, time.perf_counter()
             for criterion, problem in problems.items():
                 began = time.perf_counter()
@@ -147,7 +179,7 @@ class SurfacePanel:
         self.finished, self.exact.layout.display = False, "none"
         whole, found, previews = self._subject[0].train, {}, dict(self.surfaces)
         for criterion, preview in previews.items():
-            problem = PoleProblem(whole, preview.size, preview.problem.degree, criterion)
+            problem = preview.problem.on(whole)
             for surface in filling(problem, self.window, _LEVELS[-1], None):
                 found[criterion] = surface
                 yield
@@ -174,6 +206,8 @@ class SurfacePanel:
 
     def _paint(self) -> None:
         with self._painting:
+            if not self.surfaces:
+                return self.view.blank()
             parts = surface_parts(list(self.surfaces.values()), self._paths, self._preview)
             self.view.show(parts, margin={"l": 45, "r": 50, "t": 24, "b": 60})
             self._painted = time.perf_counter()

@@ -9,7 +9,23 @@ from .controls import sliders
 
 
 def threshold_sliders(selection: Selection, *, interactive: bool = True) -> ipywidgets.Widget | go.Figure:
-    """Move mu_min and eta_max, and see which candidates the rule excludes. `selection` does not change."""
+    """Move mu_min and eta_max, and see which candidates the rule excludes. `selection` does not change.
+
+    Parameters
+    ----------
+    selection : the result of `vk.select_inputs`
+    interactive : bool
+        If False, just the figure.
+
+    Returns
+    -------
+    A widget, or a plotly Figure
+
+    Examples
+    --------
+    >>> selection = vk.select_inputs(vk.entropy.two_of_eight(300), 2, 1)
+    >>> figure = vk.widgets.thresholds.threshold_sliders(selection, interactive=False)
+    """
     figure = unit_square(selection)
     return sliders(
         lambda mu_min, eta_max: show_thresholds(figure, selection, mu_min, eta_max),
