@@ -208,6 +208,6 @@ def test_record_shows_nothing_in_lab_or_in_a_script(lab, capsys):
 def test_a_data_set_that_was_not_there_gets_no_hash(tmp_path, monkeypatch):
     for name in ("VKBENCH_DATA", "VKBENCH_CACHE"):
         monkeypatch.setenv(name, str(tmp_path))
-    write_notebook(tmp_path / "study.ipynb", "data = ['winding', 'simulated-drive']")
+    write_notebook(tmp_path / "study.ipynb", "data = ['winding', 'emps', 'simulated-drive']")
     executed = nbformat.reads(report.run(tmp_path / "study.ipynb").files[".executed.ipynb"], as_version=4)
     assert executed.metadata.vkbench.data == {"simulated-drive": vk.datasets.load_whole().digest()}

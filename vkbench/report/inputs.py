@@ -32,13 +32,15 @@ def input_files(parameters: Mapping[str, Any], folder: Path = Path()) -> dict[st
 
 
 def data_hashes(parameters: Mapping[str, Any], folder: Path = Path()) -> dict[str, str]:
-    """SHA-256 of each data file's bytes; for a simulated data set, of its samples."""
+    """SHA-256 of each data file's bytes; for a data set without a checksum, of its samples."""
     from .. import datasets
 
     hashes = {}
     for name in _sources(parameters):
         if name in datasets.NAMES:
-            hashes[name] = datasets.describe(name).sha256 or datasets.load_whole(name).digest()
+            hashes[name] = datasets.describe(name).sha256
+            if not hashes[name] and name in datasets.available():
+                hashes[name] = datasets.load_whole(name).digest()
     for name, path in input_files(parameters, folder).items():
         with path.open("rb") as file:
             hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
