@@ -40,11 +40,6 @@ $(BIN)/pip:
 	$(BIN)/pip install --editable .
 	touch $@
 
-.venv/.has-test .venv/.has-# The tests that lean most on libraries, and one report, on the lowest versions that pyproject.toml allows.
-test-lowest: $(LOWEST)/.has-test
-	$(LOWEST)/bin/pytest -n 2 --dist loadfile -W ignore::DeprecationWarning $(LOWEST_TESTS) $(ARGS)
-	$(LOWEST)/bin/vkbench report identify -p structure linear --out $(LOWEST)/reports
-
-lint: .venv/.has-%: pyproject.toml | $(BIN)/pip
+.venv/.has-test .venv/.has-lint: .venv/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable ".[$*]"
 	touch $@ .venv/.has-vkbench
