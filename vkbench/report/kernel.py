@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from ipykernel.kernelspec import make_ipkernel_cmd
 from jupyter_client import AsyncKernelManager
 from jupyter_client.kernelspec import KernelSpec
 from nbclient.exceptions import DeadKernelError
@@ -37,8 +37,9 @@ class OwnKernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         environment = {"PLOTLY_RENDERER": "plotly_mimetype", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
+        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         # Shutting down starts with an interrupt, which the kernel would log as an error.
-        command = make_ipkernel_cmd(extra_arguments=["--IPKernelApp.log_level=CRITICAL"])
+        command.append("--IPKernelApp.log_level=CRITICAL")
         if self.beside:  # last on the path, so that no module of the user's hides one that the kernel needs
             command.append(f"--IPKernelApp.code_to_run=__import__('sys').path.append({self.beside!r})")
         return KernelSpec(argv=command, language="python", env=environment)
