@@ -17,7 +17,7 @@ PACKAGE = Path(vk.__file__).parent
 # Whatever is not named here is the core, layer 0.
 LAYERS = {
     **dict.fromkeys(["analysis", "files", "datasets", "thesis"], 1),
-    **dict.fromkeys(["figures", "course"], 2),
+    **dict.fromkeys(["drawing", "figures", "course"], 2),
     **dict.fromkeys(["widgets", "report", "batch", "cli", "lab", "__main__"], 3),
 }
 HEAVY = {"plotly", "ipywidgets", "anywidget", "papermill", "skopt", "sklearn", "pandas", "IPython"}

@@ -7,7 +7,7 @@ from plotly.offline import get_plotlyjs
 from scipy.signal import lfilter
 
 import vkbench as vk
-from vkbench.figures.labels import wrapped
+from vkbench.drawing.labels import wrapped
 
 INPUTS = [
     "Steam valve position [%]",

@@ -18,7 +18,7 @@ PARAMETERS = "data = None\noutput = None\nseed = 0\ngain: float = 1.0\ninteracti
 FIGURE = """\
 import numpy as np
 import plotly.graph_objects as go
-from vkbench.figures.style import styled, text
+from vkbench.drawing.style import styled, text
 from vkbench.report import record
 
 assert not interactive

@@ -54,7 +54,7 @@ class Overview:
     def _ipython_display_(self) -> None:
         from IPython.display import HTML, display
 
-        from ..figures.style import CONFIG
+        from ..drawing.style import CONFIG
 
         for result in self.results.values():
             display(result)

@@ -11,8 +11,8 @@ from plotly.subplots import make_subplots
 
 from ..checks import Array
 from ..data import Data
+from ..drawing.style import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, SHADE, styled, text, time_axis
 from ..figures.poles import error_surface
-from ..figures.style import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, SHADE, styled, text, time_axis
 from ..marquardt import Step
 from ..model import Model
 from ..searching.surfaces import Surface

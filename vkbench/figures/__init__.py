@@ -8,7 +8,7 @@ _TOPICS = ("time_series", "poles", "optimisers", "structure", "kernels", "diagno
 
 
 def __getattr__(name: str) -> Any:
-    if name in (*_TOPICS, "style", "panels", "labels"):
+    if name in _TOPICS:
         return import_module(f"{__name__}.{name}")
     for topic in () if name.startswith("_") else _TOPICS:
         module = import_module(f"{__name__}.{topic}")

@@ -7,9 +7,9 @@ from plotly.subplots import make_subplots
 
 from .. import entropy
 from ..checks import signal
+from ..drawing.style import BLUE, GREY, INK, ORANGE, RED, SHADE, SKY, styled, text
 from ..entropy.candidates import variable_name
 from ..entropy.examples import OutlierStudy
-from .style import BLUE, GREY, INK, ORANGE, RED, SHADE, SKY, styled, text
 
 __all__ = ["dependence_by_lag", "dependence_scatter", "outlier_errors", "unit_square", "worst_case"]
 

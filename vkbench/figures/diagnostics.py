@@ -8,8 +8,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..analysis.result import frequency_unit
-from .panels import Panels, decibels, lag_title
-from .style import BLUE, COLOURS, GREY, INK, RED, SHADE, envelope, text, time_axis
+from ..drawing.panels import Panels, decibels, lag_title
+from ..drawing.style import BLUE, COLOURS, GREY, INK, RED, SHADE, envelope, text, time_axis
 
 if TYPE_CHECKING:
     from ..analysis import Band, ExperimentCheck, ResidualTests

@@ -11,8 +11,8 @@ from plotly.colors import sample_colorscale
 
 from ..analysis.operating_point import OperatingPoint
 from ..analysis.result import frequency_unit
-from .panels import Panels, decibels, lag_title
-from .style import BLUE, GREY, INK, RED, styled, text, time_axis
+from ..drawing.panels import Panels, decibels, lag_title
+from ..drawing.style import BLUE, GREY, INK, RED, styled, text, time_axis
 
 if TYPE_CHECKING:
     from ..analysis import Distortion, FrequencyResponse, Kernels, OrderShares, StaticCurve, StepResponses

@@ -7,13 +7,13 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 from plotly.subplots import make_subplots
 
+from ..drawing.style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, RED, styled, text
 from ..searching import Result
 from ..searching.comparison import Comparison
 from ..searching.objective import Objective
 from ..searching.surfaces import Surface
 from ..systems.bases import Kautz
 from .poles import error_surface
-from .style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, PURPLE, RED, styled, text
 
 __all__ = ["error_against_size", "search_race", "start_map", "surrogate"]
 

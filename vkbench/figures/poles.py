@@ -9,11 +9,11 @@ import plotly.graph_objects as go
 from numpy.typing import ArrayLike
 
 from ..checks import Array
+from ..drawing.panels import log_ticks
+from ..drawing.style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, RED, SKY, axis_number, styled, text
 from ..searching import Result, Trace
 from ..searching.surfaces import Surface
 from ..systems.bases import Basis
-from .panels import log_ticks
-from .style import BLUE, COLOURS, GREEN, GREY, INK, ORANGE, RED, SKY, axis_number, styled, text
 
 __all__ = ["error_surface", "search_progress", "unit_circle"]
 

@@ -10,12 +10,12 @@ from ..analysis.frequency import lowest_frequency, output_response, variable_res
 from ..analysis.operating_point import OperatingPoint
 from ..analysis.result import NotApplicable, frequency_unit, require_model
 from ..checks import Array
+from ..drawing.panels import Panels, log_ticks
+from ..drawing.style import BLUE, COLOURS, GREY, INK, ORANGE, RED, SKY, styled, text
 from ..model import Model, summary
 from ..model.coefficients import function_labels
 from ..systems.channels import FEEDBACK, Channel
 from ..systems.series import Series
-from .panels import Panels, log_ticks
-from .style import BLUE, COLOURS, GREY, INK, ORANGE, RED, SKY, styled, text
 
 __all__ = ["block_diagram", "candidates", "linear_blocks", "nonlinearity"]
 

@@ -9,9 +9,9 @@ import plotly.graph_objects as go
 
 from ..checks import Array
 from ..data import Data, as_columns, require_data
+from ..drawing.style import BLUE, COLOURS, GREEN, GREY, RED, SHADE, axis_number, envelope, styled, text
 from ..model import Model
 from ..model.score import Score, score_of
-from .style import BLUE, COLOURS, GREEN, GREY, RED, SHADE, axis_number, envelope, styled, text
 
 __all__ = ["comparison", "signals"]
 

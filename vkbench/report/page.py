@@ -11,7 +11,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from nbconvert import HTMLExporter
 from plotly.offline import get_plotlyjs
 
-from ..figures.style import CONFIG
+from ..drawing.style import CONFIG
 from .formulas import markdown_to_html
 from .recording import MIME_TYPE
 

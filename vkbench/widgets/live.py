@@ -18,7 +18,7 @@ import traitlets
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from ..figures.style import CONFIG, TEMPLATE
+from ..drawing.style import CONFIG, TEMPLATE
 
 _FOLDER = Path(__file__).parent
 _TEMPLATE = TEMPLATE.to_plotly_json()

@@ -6,7 +6,7 @@ from functools import partial
 
 import ipywidgets
 
-from ..figures.style import COLOURS
+from ..drawing.style import COLOURS
 from ..figures.time_series import overlay_parts
 from .background import Worker
 from .controls import button, labelled, row
