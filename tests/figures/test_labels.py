@@ -1,7 +1,10 @@
 """Every figure that shows the user's names, with long names and five inputs, as Chromium lays it out."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from example_models import example, renamed
 from plotly.io import to_json
 from plotly.offline import get_plotlyjs
 from scipy.signal import lfilter
@@ -46,6 +49,10 @@ def boiler():
     return vk.Data(50 + 10 * u, y, 2.0, input_names=INPUTS, output_name=OUTPUT, name=name, simulated=True)
 
 
+def named(model):
+    return replace(renamed(model, OUTPUT), input_names=tuple(INPUTS[2:4]))
+
+
 def figures_with_names():
     train, test = boiler().split(0.8)
     dense, wiener = (vk.fit(train, vk.Laguerre(0.7, 2), rank=rank) for rank in (None, 1))
@@ -60,6 +67,7 @@ def figures_with_names():
     }
     for draw in (vk.figures.block_diagram, vk.figures.linear_blocks, vk.figures.nonlinearity):
         figures |= {f"{draw.__name__} {model.structure}": draw(model) for model in (dense, wiener)}
+        figures[f"{draw.__name__} state space"] = draw(named(example("end stop")))
     return figures | vk.analysis.overview(dense, train, test).plot()
 
 

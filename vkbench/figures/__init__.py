@@ -4,7 +4,16 @@ from importlib import import_module
 from typing import Any
 
 # Each module lists its pictures in `__all__`.
-_TOPICS = ("time_series", "poles", "optimisers", "structure", "kernels", "diagnostics", "dependence")
+_TOPICS = (
+    "time_series",
+    "poles",
+    "optimisers",
+    "structure",
+    "blocks",
+    "kernels",
+    "diagnostics",
+    "dependence",
+)
 
 
 def __getattr__(name: str) -> Any:

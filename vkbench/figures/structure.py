@@ -1,32 +1,30 @@
-"""A model's structure: its block diagram, its linear blocks, its nonlinearity and the candidates it beat."""
+"""A model's structure: its block diagram, and the candidates that it beat."""
 
-import textwrap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
 
-from ..analysis.frequency import lowest_frequency, output_response, variable_response
-from ..analysis.operating_point import OperatingPoint
-from ..analysis.result import NotApplicable, frequency_unit, require_model
-from ..checks import Array
-from ..drawing.panels import Panels, log_ticks
-from ..drawing.style import BLUE, COLOURS, GREY, INK, ORANGE, RED, SKY, styled, text
 from ..model import Model, summary
-from ..model.coefficients import function_labels
-from ..systems.channels import FEEDBACK, Channel
+from ..model.leader import leader_of, output_of
+from ..systems.channels import Channel
 from ..systems.series import Series
+from ..systems.state_space import StateSpace
+from ..drawing.labels import wrapped
+from ..drawing.panels import log_ticks
+from ..drawing.style import BLUE, GREY, INK, ORANGE, RED, SKY, styled, text
 
-__all__ = ["block_diagram", "candidates", "linear_blocks", "nonlinearity"]
+__all__ = ["block_diagram", "candidates"]
 
 _LINEAR, _NONLINEAR = "#DCEEF8", "#FCE9CC"
-_MOST_ROWS, _MOST_BRANCHES, _MOST_CURVES, _MOST_CANDIDATES = 6, 3, 6, 25
+_MOST_ROWS, _MOST_CANDIDATES = 6, 25
+_NAME_LETTERS, _BOX_LETTERS = 14, 18  # on one line
 
 
-def _series(model: Model) -> Series:
-    if not isinstance(system := require_model(model).system, Series):
-        raise NotApplicable("This figure is for models on bases, and this is a state-space model.")
-    return system
+class _Block(NamedTuple):
+    title: str
+    lines: list[str]
+    colour: str = _LINEAR
 
 
 def _filter_words(channel: Channel) -> list[str]:
@@ -44,14 +42,13 @@ class _Diagram:
     def words(self, x: float, y: float, lines: list[str], anchor: str = "center") -> None:
         self.notes.append({"x": x, "y": y, "text": "<br>".join(lines), "showarrow": False, "xanchor": anchor})
 
-    def box(
-        self, left: float, right: float, top: float, bottom: float, lines: list[str], colour: str
-    ) -> None:
+    def box(self, left: float, right: float, top: float, bottom: float, block: _Block) -> None:
         corners = {"x0": left, "x1": right, "y0": top - 0.42, "y1": bottom + 0.42}
         self.shapes.append(
-            {"type": "rect", "fillcolor": colour, "line": {"color": GREY, "width": 1}, **corners}
+            {"type": "rect", "fillcolor": block.colour, "line": {"color": GREY, "width": 1}, **corners}
         )
-        self.words((left + right) / 2, (top + bottom) / 2, [f"<b>{lines[0]}</b>", *lines[1:]])
+        lines = [wrapped(line, _BOX_LETTERS) for line in block.lines]
+        self.words((left + right) / 2, (top + bottom) / 2, [f"<b>{block.title}</b>", *lines])
 
     def arrow(self, *points: tuple[float, float]) -> None:
         if len(points) > 2:
@@ -62,52 +59,83 @@ class _Diagram:
         self.notes.append({"x": x, "y": y, "ax": ax, "ay": ay, **look})
 
 
-def block_diagram(model: Model) -> go.Figure:
-    """Linear blocks in blue and static nonlinear ones in orange."""
-    system, diagram = _series(model), _Diagram()
-    rows = [(model.input_names[c.source], c) for c in system.inputs[:_MOST_ROWS]]
-    last = len(rows) - 1 + bool(system.feedback)
-    static = textwrap.wrap(summary.describe_static_map(system), 18)
+def _series_blocks(system: Series) -> tuple[list[_Block], _Block | None]:
+    """The blocks in a row from the inputs' filters to the output, and the one in the loop."""
+    static = [summary.describe_static_map(system)]
     if system.is_linear:
-        stages = [(["weighted sum", *static], _LINEAR)]
+        stages = [_Block("weighted sum", static)]
     else:
-        stages = [(["nonlinearity" if system.n_knots else "polynomial", *static], _NONLINEAR)]
+        stages = [_Block("nonlinearity" if system.n_knots else "polynomial", static, _NONLINEAR)]
     if system.is_low_rank:
         count = system.monomials.n_variables
-        stages.insert(
-            0,
-            (["weighted sums" if count > 1 else "weighted sum", f"{system.n_functions} to {count}"], _LINEAR),
-        )
-    stages += [(["output filter", *_filter_words(system.output)], _LINEAR)] if system.output else []
-    stages += [(["saturation"], _NONLINEAR)] * system.saturates
+        stages.insert(0, _Block("weighted sum" + "s" * (count > 1), [f"{system.n_functions} to {count}"]))
+    stages += [_Block("output filter", _filter_words(system.output))] if system.output else []
+    stages += [_Block("saturation", [], _NONLINEAR)] * system.saturates
+    return stages, _Block("feedback filters", _filter_words(system.feedback)) if system.feedback else None
+
+
+def _state_space_blocks(system: StateSpace, row: int) -> tuple[list[_Block], _Block | None]:
+    stages = [_Block("linear dynamics", [f"{system.order} state{'s' * (system.order != 1)}"])]
+    if order := system.integrators[row].order:
+        stages.append(_Block("double " * (order > 1) + "integrator", []))
+    stages += [_Block("saturation", [], _NONLINEAR)] * bool(system.limits[row])
+    units = _Block("nonlinearity", [summary.describe_static_map(system)], _NONLINEAR)
+    return stages, units if system.n_units else None
+
+
+def block_diagram(model: Model, output: str | int = 0) -> go.Figure:
+    """Linear blocks in blue and static nonlinear ones in orange. Of a committee, those of its leader.
+
+    Parameters
+    ----------
+    model : Model
+    output : str or int
+        Which output, of a model that has several.
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4), rank=1)
+    >>> figure = vk.figures.block_diagram(model)
+    """
+    model, row, remark = leader_of(model, output)
+    system, diagram = model.system, _Diagram()
+    if isinstance(system, StateSpace):
+        stages, loop = _state_space_blocks(system, row)
+    else:
+        assert isinstance(system, Series)
+        stages, loop = _series_blocks(system)
+    rows = [(model.input_names[c.source], c) for c in system.inputs[:_MOST_ROWS]]
+    last = len(rows) - 1 + bool(loop)
     width, middle = 84 / (len(stages) + 1), last / 2
     box = min(width - 3.5, 20)
     lefts = (9 + width * (np.arange(len(stages) + 1) + 0.5) - box / 2).tolist()
 
-    for row, (name, channel) in enumerate(rows):
-        diagram.words(6, row, [text(line) for line in textwrap.wrap(name, 14)[:3]], "right")
+    for place, (name, channel) in enumerate(rows):
+        diagram.words(6, place, [wrapped(text(name), _NAME_LETTERS)], "right")
         if channel.basis or channel.delay:
-            diagram.arrow((6.5, row), (lefts[0], row))
-            diagram.box(
-                lefts[0], lefts[0] + box, row, row, ["input filters", *_filter_words(channel)], _LINEAR
+            diagram.arrow((6.5, place), (lefts[0], place))
+            own = (
+                _Block("input filters", _filter_words(channel))
+                if channel.basis
+                else _Block(f"delay {channel.delay}", [])
             )
-        diagram.arrow((lefts[0] + box if channel.basis or channel.delay else 6.5, row), (lefts[1], row))
-    for number, ((lines, colour), left) in enumerate(zip(stages, lefts[1:], strict=True), start=1):
+            diagram.box(lefts[0], lefts[0] + box, place, place, own)
+        diagram.arrow((lefts[0] + box if channel.basis or channel.delay else 6.5, place), (lefts[1], place))
+    for number, (stage, left) in enumerate(zip(stages, lefts[1:], strict=True), start=1):
         top, bottom = (0, last) if number == 1 else (middle, middle)
-        diagram.box(left, left + box, top, bottom, lines, colour)
+        diagram.box(left, left + box, top, bottom, stage)
         diagram.arrow((left + box, middle), (lefts[number + 1] if number < len(stages) else 96, middle))
-    diagram.words(96.5, middle, [text(line) for line in textwrap.wrap(model.output_name, 14)[:3]], "left")
-    if system.feedback:
-        diagram.box(
-            lefts[0],
-            lefts[0] + box,
-            last,
-            last,
-            ["feedback filters", *_filter_words(system.feedback)],
-            _LINEAR,
-        )
+    diagram.words(96.5, middle, [wrapped(text(model.output_name), _NAME_LETTERS)], "left")
+    if loop:
+        diagram.box(lefts[0], lefts[0] + box, last, last, loop)
         diagram.arrow((lefts[0] + box, last), (lefts[1], last))
-        diagram.arrow((93.5, middle), (93.5, last + 0.65), (7, last + 0.65), (7, last), (lefts[0], last))
+        # A series feeds back its output, and a state-space model its states.
+        tap = (lefts[1] + box / 2, last + 0.42) if isinstance(system, StateSpace) else (93.5, middle)
+        diagram.arrow(tap, (tap[0], last + 0.65), (7, last + 0.65), (7, last), (lefts[0], last))
 
     layout = {
         "shapes": diagram.shapes,
@@ -119,133 +147,31 @@ def block_diagram(model: Model) -> go.Figure:
     hidden = f" (the first {len(rows)} of {len(system.inputs)} input channels)" * (
         len(system.inputs) > len(rows)
     )
-    return styled(go.Figure(layout=layout), f"Structure: {model.structure} model{hidden}", 180 + 95 * last)
-
-
-def _branches(model: Model) -> tuple[list[str], list[int]]:
-    """The name of each z, and the most nonlinear of them in falling order."""
-    system, (centre, ranges) = _series(model), _variable_ranges(model)
-    weights = np.abs(system.coefficients[: len(system.monomials)]) * (system.monomials.degrees > 1)
-    # A variable that bends nothing on its own may still act in products with others.
-    strength = 1e-6 * weights @ (system.monomials.exponents > 0)
-    for k in np.flatnonzero(strength):
-        z = np.tile(centre, (9, 1))
-        z[:, k] = np.linspace(ranges[0, k], ranges[1, k], 9)
-        cut = system.static_map(z)
-        strength[k] += np.abs(cut - np.linspace(cut[0], cut[-1], 9)).max()
-    strength[0] += np.inf if system.n_knots else 0.0
-    names = (
-        function_labels(system, model.input_names, model.output_name)
-        if system.projection is None
-        else [f"z{k + 1}" for k in range(len(strength))]
+    return styled(
+        go.Figure(layout=layout), f"Structure: {model.structure} model{remark}{hidden}", 180 + 95 * last
     )
-    return names, np.argsort(-strength, kind="stable")[:_MOST_BRANCHES].tolist()
 
 
-def linear_blocks(model: Model) -> go.Figure:
-    """Bode plots of the filters before and after the nonlinearity.
+def candidates(model: Model, output: str | int = 0) -> go.Figure:
+    """The candidates of `identify` by their held-out error, best first.
 
-    Gain can move freely between blocks, so each is drawn with a peak of 0 dB.
+    Parameters
+    ----------
+    model : Model
+    output : str or int
+        Which output, of a model that has several.
+
+    Returns
+    -------
+    plotly Figure
+
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4), rank=1)
+    >>> figure = vk.figures.candidates(model)
     """
-    system = _series(model)
-    slowest = min(lowest_frequency(OperatingPoint.of(model, name)) for name in model.used_inputs[:_MOST_ROWS])
-    omega, (names, chosen) = np.geomspace(slowest, np.pi, 400), _branches(model)
-    sources = {model.input_names[c.source]: c.source for c in system.inputs}
-    sources |= {f"past {model.output_name}": FEEDBACK} if system.feedback else {}
-    linear = np.zeros(len(names))
-    for (variable,), value in OperatingPoint.of(model).series(1).items():
-        linear[variable] = value
-    curves: dict[str, np.ndarray] = {}
-    for name, source in sources.items():
-        response = variable_response(system, source, omega)
-        if system.is_low_rank or len(names) == 1:
-            curves |= {f"{name} to {names[k]}": response[:, k] for k in sorted(chosen)}
-        else:  # the many filters of a full polynomial make one block only for small signals
-            curves[f"{name}: small-signal path"] = response @ linear
-    curves = dict([(name, curve) for name, curve in curves.items() if np.abs(curve).max() > 0][:_MOST_CURVES])
-    panels, unit = Panels(["gain, relative to its peak", "phase"], gap=0.1), frequency_unit(model.dt)
-    styles = [{"name": text(name), "colour": colour} for name, colour in zip(curves, COLOURS, strict=False)]
-    if system.output:
-        curves["output filter"] = output_response(system, omega)
-        styles.append({"name": "output filter", "colour": INK, "dash": "dash"})
-    for response, style in zip(curves.values(), styles, strict=True):
-        panels.bode(
-            [0, 1], omega / (model.dt or 1.0), response / (np.abs(response).max() or 1.0), unit, **style
-        )
-    return panels.done(f"Linear blocks of the {model.structure} model")
-
-
-def nonlinearity(model: Model) -> go.Figure:
-    """The static map. Of many variables it takes the two that bend it most, the others at their mean."""
-    system, scaling = _series(model), model.scaling
-    (names, chosen), (centre, (lower, upper)) = _branches(model), _variable_ranges(model)
-    chosen, result = (
-        sorted(chosen[:2]),
-        "into the output filter" if system.output else text(model.output_name),
-    )
-
-    def mapped(columns: list[int], *values: Array) -> Array:
-        z = np.tile(centre, (values[0].size, 1))
-        z[:, columns] = np.column_stack([np.ravel(value) for value in values])
-        v = system.static_map(z).reshape(values[0].shape)
-        ends = (system.limit.lower, system.limit.upper) if system.limit else (-np.inf, np.inf)
-        return v if system.output else scaling.unscaled_outputs(v.clip(*ends))
-
-    def in_units(k: int, z: Array) -> Array:
-        if system.projection is not None:
-            return z
-        source = [c.source for c in system.channels for _ in range(c.size)][k]
-        scale = scaling.y_scale[0] if source == FEEDBACK else scaling.u_scale[source]
-        offset = scaling.y_offset[0] if source == FEEDBACK else scaling.u_offset[source]
-        return z * scale + offset * (not names[k].startswith("psi"))  # a lag is the signal itself
-
-    grids = [np.linspace(lower[k], upper[k], 200 if len(chosen) == 1 else 60) for k in chosen]
-    axes, titles = (
-        [in_units(*pair) for pair in zip(chosen, grids, strict=True)],
-        [text(names[k]) + " (weighted sum)" * (system.projection is not None) for k in chosen],
-    )
-    panels = Panels([""] if len(chosen) == 1 else ["along one", "along the other", "over both"], 3, 0.09)
-    for panel, k in enumerate(chosen):
-        panels.line(panel, axes[panel], mapped([k], grids[panel]), colour=RED)
-        panels.axes(panel, titles[panel], result)
-    if len(chosen) == 2:
-        panels.figure.update_yaxes(matches="y", **panels.place(1))
-        panels.map(2, axes[0], axes[1], mapped(chosen, *np.meshgrid(*grids)), result, colorscale="Viridis")
-        panels.axes(2, titles[0], titles[1])
-    cuts = f", in the 2 of its {len(names)} variables that bend it most (the others at their mean)"
-    return panels.done("Static nonlinearity" + cuts * (len(names) > 2))
-
-
-def _variable_ranges(model: Model) -> tuple[Array, Array]:
-    """The mean of each z in training, and the range that it kept to."""
-    system, spread = _series(model), model.leader.spread
-    bank, taps = system.bank, system.bank.taps[: system.n_functions]
-    seen = np.vstack(
-        [
-            np.column_stack([spread.mean, spread.factor])[: bank.present],
-            np.zeros((len(bank.channels), 1 + spread.factor.shape[1])),
-        ]
-    )[taps]
-    mean, middle, factor = seen[:, 0], seen[:, 0].copy(), seen[:, 1:]
-    direct, reach = np.zeros((len(taps), len(model.input_names))), model.scaling.inputs(model.input_range)
-    for row in np.flatnonzero(taps >= bank.present):  # a feedthrough, which the state's spread leaves out
-        if (source := bank.channels[taps[row] - bank.present].source) >= 0:
-            low, high = reach[:, source]
-            mean[row], middle[row], direct[row, source] = (
-                np.clip(0, low, high),
-                (low + high) / 2,
-                (high - low) / 2,
-            )
-    radius = np.linalg.norm(system.mixing @ np.hstack([2.5 * factor, direct]), axis=1)
-    ranges = (system.mixing @ middle + np.outer([-1, 1], radius)).clip(*system.polynomial.bounds)
-    if system.spline:
-        ranges[:, 0] = system.spline.span
-    return system.mixing @ mean, ranges
-
-
-def candidates(model: Model) -> go.Figure:
-    """The candidates of `identify` by their held-out error, best first."""
-    findings = require_model(model).findings
+    model = output_of(model, output)
+    findings = model.findings
     usable = [c for c in findings.candidates if 0 < c.held_out_rmse < np.inf]
     kept = sorted(usable, key=lambda c: (not c.chosen, not c.finalist, c.held_out_rmse))[:_MOST_CANDIDATES]
     kept.sort(key=lambda c: c.held_out_rmse)

@@ -57,7 +57,7 @@ def latex(table: pd.DataFrame) -> str:
 
 def power_of_ten(value: float, digits: int) -> str:
     mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
-    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else r"\infty"
+    return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa.replace("inf", r"\infty")
 
 
 def _formats(table: pd.DataFrame, poles: Any, errors: Any) -> dict[Any, Any]:
