@@ -12,14 +12,14 @@ import plotly.graph_objects as go
 from ..analysis.frequency import output_response, variable_response
 from ..analysis.result import frequency_unit
 from ..checks import Array
+from ..drawing.panels import Panels
+from ..drawing.style import COLOURS, INK, RED, text
 from ..model import Model
 from ..model.coefficients import function_labels
 from ..model.leader import leader_of
 from ..systems.channels import FEEDBACK
 from ..systems.series import Series
 from ..systems.state_space import StateSpace
-from ..drawing.panels import Panels
-from ..drawing.style import COLOURS, INK, RED, text
 
 __all__ = ["linear_blocks", "nonlinearity"]
 

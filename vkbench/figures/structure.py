@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import plotly.graph_objects as go
 
+from ..drawing.labels import wrapped
+from ..drawing.panels import log_ticks
+from ..drawing.style import BLUE, GREY, INK, ORANGE, RED, SKY, styled, text
 from ..model import Model, summary
 from ..model.leader import leader_of, output_of
 from ..systems.channels import Channel
 from ..systems.series import Series
 from ..systems.state_space import StateSpace
-from ..drawing.labels import wrapped
-from ..drawing.panels import log_ticks
-from ..drawing.style import BLUE, GREY, INK, ORANGE, RED, SKY, styled, text
 
 __all__ = ["block_diagram", "candidates"]
 
