@@ -1,6 +1,8 @@
 from cells import cells_of
 from playwright.sync_api import expect
 
+from vkbench import report
+
 # Each lesson's main control, the key to press on it, and what its figure then says.
 CONTROLS = {
     "course/1": ("size", "End", "on 50 functions"),
@@ -34,3 +36,24 @@ def test_each_lessons_control_redraws_its_figure(lab):
         slider = cell.locator(".widget-slider", has=notebook.page.get_by_text(label, exact=True))
         slider.get_by_role("slider").press(key)
         expect(figure).to_contain_text(words, timeout=60_000)
+
+
+def test_after_run_all_a_lesson_rests_at_its_start_with_legends_like_their_lines(lab):
+    notebook = lab.open(report.find_notebook("course/1").path)
+    notebook.run_all()
+    expect(notebook.page.get_by_role("heading", level=1)).to_be_in_viewport(timeout=60_000)
+    notebook.theme("dark")
+    lines, keys = (
+        notebook.page.locator(f".vk-live {part}").first for part in (".scatterlayer", ".legend .layers")
+    )
+    for part in (lines, keys):
+        expect(part).to_have_css("filter", "brightness(1.35)", timeout=60_000)
+
+    # A still figure outlives the change of theme, and saves as SVG.
+    notebook.theme("light")
+    still = notebook.page.locator(".jp-RenderedPlotly").first
+    still.hover()
+    assert still.bounding_box()["height"] > 300
+    with notebook.page.expect_download() as download:
+        still.locator(".modebar-btn").first.click()
+    assert download.value.suggested_filename.endswith(".svg")

@@ -14,10 +14,10 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E0
 COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY)
 INK, GREY, GRID, SHADE = "#222222", "#777777", "#E5E5E5", "rgba(120, 120, 120, 0.15)"
 
+# Not "responsive": in JupyterLab, such a figure collapses to no height when the window or the theme changes.
 CONFIG = {
     "displaylogo": False,
     "showSendToCloud": False,  # that button uploads the chart to a third party
-    "responsive": True,
     "toImageButtonOptions": {"format": "svg", "filename": "figure"},
 }
 

@@ -47,7 +47,7 @@ def render(executed: Any, folder: Path) -> str:
     resources = {
         "metadata": {"name": _title(notebook), "path": str(folder)},
         "plotly": get_plotlyjs() if has_figures else "",
-        "plotly_config": json.dumps(CONFIG),
+        "plotly_config": json.dumps(CONFIG | {"responsive": True}),
     }
     return exporter.from_notebook_node(notebook, resources)[0]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TOLERANCE = 0.01  # a run succeeds if it comes this near, relatively, to the lowest error that any run found
+_LINE_LETTERS = 110
 
 CONTENDERS: dict[str, dict[str, Any]] = {
     "global": {"method": "global"},
@@ -84,10 +86,14 @@ class Comparison:
     def advice(self) -> str:
         """Which contender to use on problems like this one, and which not to rely on."""
         table = self.to_pandas()
-        success, first = table["success (%)"], table.index[0]
+        success = table["success (%)"]
         reliable = table[success == success.max()]
+        # Of equals, the default is the one that has no seed to be unlucky with.
+        first = next(
+            (name for name in reliable.index if self.runs[name][0].method == "global"), table.index[0]
+        )
         frugal = reliable["evaluations"].idxmin()
-        lines = [f"Use {first!r}: no other found the lowest error more often, or as often in less time."]
+        lines = [f"Use {first!r}: no other found the lowest error more often ({success[first]}% of runs)."]
         if frugal != first:
             lines.append(
                 f"Where one fit is slow, as on a long record, use {frugal!r}: it does as well in "
@@ -99,7 +105,7 @@ class Comparison:
                 f"Do not rely on one run of {', '.join(map(repr, weak.index))}: most runs missed the lowest "
                 f"error, and the worst ended at {worst:.3g} times it."
             )
-        return "\n".join(lines)
+        return "\n".join(textwrap.fill(line, _LINE_LETTERS) for line in lines)
 
     def __repr__(self) -> str:
         return f"{self.to_pandas().to_string()}\n{self.verdict()}"

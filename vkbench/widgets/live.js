@@ -41,7 +41,7 @@ function render({ model, el }) {
     if (!data) return;
     layout.width = el.clientWidth;
     layout.height ??= el.clientHeight;
-    Plotly.react(plot, data, layout, { ...model.get("options"), responsive: false });
+    Plotly.react(plot, data, layout, model.get("options"));
     listening ??= listen();
     mark();
   }

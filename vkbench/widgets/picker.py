@@ -118,7 +118,9 @@ class Picker(ipywidgets.VBox):
                 preview = preview_of(data, options)
                 options = with_other_columns(preview, options) if self._all_inputs else options
                 self._load(options, preview)
-            for doubt in dict.fromkeys(str(doubt.message) for doubt in doubts):
+            for doubt in dict.fromkeys(
+                str(doubt.message) for doubt in doubts if issubclass(doubt.category, UserWarning)
+            ):
                 self.status.add(doubt, "warning")
         except (ValueError, OSError) as error:
             self.source.clear(str(error))
