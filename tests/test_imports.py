@@ -14,22 +14,28 @@ import pytest
 import vkbench as vk
 
 PACKAGE = Path(vk.__file__).parent
-# Whatever is not named here is the core, layer 0.
-LAYERS = {
-    **dict.fromkeys(["analysis", "files", "datasets", "thesis"], 1),
-    **dict.fromkeys(["drawing", "figures", "course"], 2),
-    **dict.fromkeys(["widgets", "report", "batch", "cli", "lab", "__main__"], 3),
-}
+# Each part may import only those before it: the rows above, and its own row to the left.
+LAYERS = [
+    ["limits", "checks", "names", "writing", "kernel_cache", "compiled", "cholesky", "marquardt", "data"],
+    ["systems"],
+    ["estimation"],
+    ["export", "model", "fitting", "searching", "entropy", "identification"],
+    ["plants", "datasets", "files", "drawing", "analysis", "figures", "thesis"],
+    ["widgets", "course", "report", "batch", "__init__", "cli", "__main__"],
+]
+ORDER = [name for row in LAYERS for name in row]
+CORE = [name for row in LAYERS[:4] for name in row]
 HEAVY = {"plotly", "ipywidgets", "anywidget", "papermill", "skopt", "sklearn", "pandas", "IPython"}
+MOST_LOOSE_MODULES = 12
 
 
-def import_graph():
-    """The package's modules that each one imports at its top level."""
-    paths = {".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts): p for p in PACKAGE.rglob("*.py")}
+def import_graph(package=PACKAGE):
+    """The package's modules that each one imports anywhere: in functions and under TYPE_CHECKING too."""
+    paths = {".".join(p.relative_to(package.parent).with_suffix("").parts): p for p in package.rglob("*.py")}
     modules, graph = {name.removesuffix(".__init__") for name in paths}, {}
     for name, path in paths.items():
         found = set()
-        for node in ast.parse(path.read_text(encoding="utf-8")).body:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 base = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
                 found |= {
@@ -41,8 +47,9 @@ def import_graph():
     return graph
 
 
-def layer(module):
-    return LAYERS.get(f"{module}.".split(".")[1], 0)
+def part(module):
+    """The folder or loose module that holds it."""
+    return f"{module}.__init__".split(".")[1]
 
 
 def python(script, **options):
@@ -53,17 +60,47 @@ def python(script, **options):
     return run.stdout
 
 
+def test_every_part_has_a_place_in_the_layers():
+    assert sorted(ORDER) == sorted({part(module) for module in import_graph()})
+
+
 def test_imports_point_one_way():
-    graph = import_graph()
-    assert "vkbench.estimation.regression" in graph["vkbench.fitting"]
-    assert [(user, used) for user in graph for used in graph[user] if layer(used) > layer(user)] == []
-    TopologicalSorter(graph).prepare()  # raises on a cycle
+    """The order is strict, so this also rules out a circle between folders."""
+    pairs = [(user, used) for user, uses in import_graph().items() for used in uses]
+    assert ("vkbench.fitting", "vkbench.estimation.regression") in pairs
+    assert [(a, b) for a, b in pairs if ORDER.index(part(b)) > ORDER.index(part(a))] == []
 
 
-def test_the_package_loads_nothing_until_used_and_the_core_nothing_heavy():
+def test_no_modules_import_each_other_in_a_circle():
+    TopologicalSorter(import_graph()).prepare()  # raises, and names the circle
+
+
+def test_the_graph_sees_hidden_imports(tmp_path):
+    (package := tmp_path / "hiding").mkdir()
+    (package / "a.py").write_text("def call():\n    from . import b\n")
+    (package / "b.py").write_text("if TYPE_CHECKING:\n    from .c import C\n")
+    (package / "c.py").write_text("class C:\n    def call(self):\n        import hiding.a\n")
+    assert import_graph(package) == {
+        "hiding.a": {"hiding.b"},
+        "hiding.b": {"hiding.c"},
+        "hiding.c": {"hiding.a"},
+    }
+
+
+def test_only_a_package_s_front_imports_by_name():
+    """The graph cannot see such an import. A front uses it to load its own modules on first use."""
+    sources = {path: path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py")}
+    assert {path.name for path, source in sources.items() if "import_module" in source} == {"__init__.py"}
+
+
+def test_few_modules_lie_loose():
+    assert len([path for path in PACKAGE.glob("*.py") if path.name != "__init__.py"]) <= MOST_LOOSE_MODULES
+
+
+def test_the_package_loads_nothing_until_used_and_the_core_and_the_analyses_nothing_heavy():
     # These are built on scikit-optimize and pandas, and are loaded only when asked for.
     core = sorted(
-        {module for module in import_graph() if layer(module) == 0}
+        {module for module in import_graph() if part(module) in [*CORE, "analysis"]}
         - {"vkbench.searching.bayes", "vkbench.model.coefficients"}
     )
     script = f"import sys, vkbench; print(*sys.modules); import {', '.join(core)}; print(*sys.modules)"

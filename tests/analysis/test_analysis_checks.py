@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from analysis_cases import observed
 from example_models import STRUCTURES, example, inputs, renamed
 from scipy import signal
 
@@ -15,15 +16,6 @@ from vkbench import analysis
 
 BASIS = vk.Laguerre(0.6, 2)
 HOSTILE = "</script><b>x"
-
-
-def observed(model, samples=300, seed=0, colour=0.0):
-    """The model's own output, with noise."""
-    u, rng = inputs(model, samples, seed + 1000), np.random.default_rng(seed)
-    y = model.simulate(u) + 0.05 * signal.lfilter([1], [1, -colour], rng.standard_normal(samples))
-    return vk.Data(
-        u, y, model.dt, input_names=model.input_names, output_name=model.output_name, simulated=True
-    )
 
 
 def failed(result):

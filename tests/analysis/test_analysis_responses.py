@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from example_models import STRUCTURES, example, inputs, model_of, unclipped, with_leader
+from analysis_cases import unscaled
+from example_models import STRUCTURES, example, inputs, unclipped
 from scipy import signal
 
 import vkbench as vk
 from vkbench import analysis
-from vkbench.estimation.experiment import Scaling
 from vkbench.systems.channels import FEEDBACK, STATIC_MAP, Channel
 from vkbench.systems.curves import Limit
 from vkbench.systems.monomials import Monomials, all_monomials
@@ -33,14 +33,6 @@ def wiener():
     data = vk.Data(u, CURVE(signal.lfilter(*G, u)), DT, simulated=True)
     model = vk.fit(data, vk.Kautz.from_pole(0.6 + 0.4j, 2), 3, delay=2, feedthrough=True)
     return unclipped(model)
-
-
-def unscaled(system):
-    """A model whose scaled units are the user's, trained on inputs from -1 to 1."""
-    model = model_of(system, vk.Data(np.linspace(-1, 1, 50), np.linspace(-1, 1, 50)))
-    return replace(
-        with_leader(model, rest_state=0 * model.rest_state), scaling=Scaling(*np.array([[0.0], [1.0]] * 2))
-    )
 
 
 def loop(*coefficients):

@@ -1,14 +1,22 @@
-"""Looking inside a model and checking it. Each call gives a result that prints itself and has `plot()`."""
+"""Looking inside a model and checking it. Each call gives a result that prints itself and has `plot()`.
 
-from .bands import Band, Uncertainty, uncertainty
+A result's picture stands beside it, and imports `drawing` when it is called, so that plotly loads only then.
+"""
+
+from .band import Band
+from .bands import Uncertainty, uncertainty
 from .everything import Overview, overview
 from .excitation import ExperimentCheck, check_experiment
 from .frequency import FrequencyResponse, frequency_response
+from .harmonics import Distortion, distortion
+from .modal import Modes, modes
 from .operating_point import linearised
+from .orders import OrderShares, order_shares
 from .residuals import ResidualTests, residual_tests
-from .responses import Distortion, StaticCurve, StepResponses, distortion, static_curve, step_responses
 from .result import NotApplicable
-from .series import Kernels, OrderShares, kernels, order_shares
+from .series import Kernels, kernels
+from .static import StaticCurve, SteadyRate, static_curve, steady_rate
+from .steps import StepResponses, step_responses
 
 __all__ = [
     "Band",
@@ -16,11 +24,13 @@ __all__ = [
     "ExperimentCheck",
     "FrequencyResponse",
     "Kernels",
+    "Modes",
     "NotApplicable",
     "OrderShares",
     "Overview",
     "ResidualTests",
     "StaticCurve",
+    "SteadyRate",
     "StepResponses",
     "Uncertainty",
     "check_experiment",
@@ -28,10 +38,12 @@ __all__ = [
     "frequency_response",
     "kernels",
     "linearised",
+    "modes",
     "order_shares",
     "overview",
     "residual_tests",
     "static_curve",
+    "steady_rate",
     "step_responses",
     "uncertainty",
 ]

@@ -2,30 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from ..checks import Array, whole_number
 from ..compiled import one_blas_thread
-from ..data import Data
+from ..data import Data, as_columns
 from ..estimation.estimate import Estimate
-from ..estimation.experiment import Experiment, WeightedRecord, scaled_records
-from ..estimation.noise import Whitening
-from ..estimation.output_error import GROUPS, OutputError, Trial
-from ..estimation.prior import Prior
+from ..estimation.experiment import Experiment, WeightedRecord
+from ..estimation.output_error import GROUPS
 from ..estimation.refinement import prepared, refine
 from ..model import Model
-from ..model.matching import input_array, matching
+from ..model.matching import input_array
+from ..model.stream import Stream
 from ..systems.structure import require_flag
-from .operating_point import Input, OperatingPoint
-from .result import NotApplicable, Parts, Result, probability, require_model
+from .band import Band
+from .operating_point import OperatingPoint
+from .propagation import Propagation
+from .result import NotApplicable, Parts, Result, probability
 from .sandwich import Sandwich
 from .series import MOST_LAGS, Kernels
+from .subject import (
+    Input,
+    Output,
+    leader_lines,
+    leader_mark,
+    leading_member,
+    of_all_outputs,
+    output_data,
+    output_model,
+    parameter_count,
+)
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -33,208 +45,225 @@ if TYPE_CHECKING:
 _MOST_PARAMETERS = 3000
 _OPERATIONS, _MOST_ENTRIES = 2e9, 4e6  # of the Jacobian: samples × parameters², and samples × parameters
 _NUDGE = 1e-4  # of the input's spread: the impulse that stands for a small signal
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Band(Result):
-    """At each sample, the noise-free truth lies from `lower` to `upper` with the probability `level`."""
-
-    title: str
-    quantity: str
-    axis: str
-    dt: float | None
-    value: Array
-    deviation: Array
-    level: float
-    notes: tuple[str, ...]
-    measured: Array | None = None
-    picture = "uncertainty_band"
-
-    @property
-    def half_width(self) -> Array:
-        return ndtri(0.5 + self.level / 2) * self.deviation
-
-    @property
-    def lower(self) -> Array:
-        return self.value - self.half_width
-
-    @property
-    def upper(self) -> Array:
-        return self.value + self.half_width
-
-    def parts(self) -> Parts:
-        widths = self.half_width[~np.isnan(self.deviation)]
-        lines = [
-            f"The {100 * self.level:g}% band is typically ± {np.median(widths):.3g}, "
-            f"and at most ± {widths.max():.3g}.",
-            "It is the uncertainty of the parameters. It leaves out new noise and errors of structure.",
-            *self.notes[1:],
-        ]
-        return self.title, lines, []
+_ZERO = 1e-50  # sensitivities are kept just above zero, away from denormal numbers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Uncertainty(Result):
-    """The parameters' covariance is `factor @ factor.T`, in the order of `problem` without its states."""
+    """The bands of `model`, which is the leader for one output of `whole`."""
 
+    whole: Model
     model: Model
-    problem: OutputError
-    factor: Array
+    propagation: Propagation
     level: float
     notes: tuple[str, ...]
 
     def simulation(self, u: ArrayLike | Data, warmup: int = 0) -> Band:
-        """The free run from rest, with its band. With Data, `warmup` works as in `score`.
+        """The free run with its band.
 
-        The band then includes the error of the initial state.
+        Parameters
+        ----------
+        u : array or Data
+            The input. An array is run from rest.
+        warmup : int
+            With Data, as in `Model.score`. The band then includes the error of the initial state.
+
+        Returns
+        -------
+        Band
+            With `value`, `lower` and `upper` at each sample; the bounds are NaN in the warmup.
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> bands = vk.analysis.uncertainty(vk.fit(train, vk.Kautz(0.9, -0.7, 4)), train)
+        >>> bands.simulation(test.u).upper.shape
+        (100,)
         """
-        model, warmup = self.model, whole_number("warmup", warmup)
+        model, warmup, measured, label = self.model, whole_number("warmup", warmup), None, ""
         if isinstance(u, Data):
-            records, label = [(x, y[:warmup]) for x, y in matching(model, u).records], f" on {u.label}"
+            measured, label = output_data(self.whole, u, model.output_name).y, f" on {u.label}"
+            seen = _seen_by_leader(model, *of_all_outputs(self.whole, u, model.output_name))
         elif warmup:
             raise ValueError("A warmup needs measured outputs: pass a vk.Data.")
         else:
-            records, label = [(input_array(model, u), np.empty(0))], ""
-        if all(len(x) <= warmup for x, _ in records):
+            seen = [(input_array(model, u), np.empty((0, len(model.leader.prior.noises))))]
+        if all(len(x) <= warmup for x, _ in seen):
             raise ValueError("No sample is left to simulate: the input is empty or inside the warmup.")
-        point, values, deviations = OperatingPoint.of(model), [], []
-        for x, y_start in records:
-            scaled = model.scaling.inputs(x)
-            values.append(model.stream(x, y_start).advance(x))
-            state = model.leader.start(
-                _seen_by_leader(
-                    model,
-                    [WeightedRecord.of(scaled[: len(y_start)], model.scaling.outputs(y_start[:, None]))],
-                )
-            )[0]
-            if warmup:
-                lead, rows = 0, self._rows_after_warmup(scaled, state, y_start)
-            else:  # the resting state depends on the parameters too, so the run begins with a spell of rest
-                lead = 0 if np.isnan(point.output) else 2 * point.memory
-                resting = np.tile(model.rest, (lead, 1))
-                rows = self._rows(np.vstack([resting, scaled]), state)
-            deviations.append(np.concatenate([np.linalg.norm(part, axis=1) for part in rows])[lead:])
-            deviations[-1][:warmup] = np.nan
+        with one_blas_thread():
+            value, deviation = np.hstack([self._run(x, y[:warmup]) for x, y in seen])
         return Band(
-            f"Free run of {model.output_name}{label}, with its uncertainty",
+            f"Free run of {model.output_name}{self._mark}{label}, with its uncertainty",
             model.output_name,
             "time",
             model.dt,
-            np.concatenate(values),
-            np.concatenate(deviations),
+            value,
+            deviation,
             self.level,
             self.notes,
-            u.y if isinstance(u, Data) else None,
+            measured,
         )
 
     def h1(self, input: Input = None, *, about: ArrayLike | None = None, lags: int | None = None) -> Band:
-        """The first kernel with its band; for a model without kernels, the small-signal impulse response."""
+        """The first kernel with its band; for a model without kernels, the small-signal impulse response.
+
+        Parameters
+        ----------
+        input, about, lags
+            As in `kernels`.
+
+        Returns
+        -------
+        Band
+            With `value`, `lower` and `upper` at each lag.
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> bands = vk.analysis.uncertainty(vk.fit(train, vk.Kautz(0.9, -0.7, 4)), train)
+        >>> bands.h1(about=1.0, lags=30).lower.shape
+        (30,)
+        """
         point = OperatingPoint.of(self.model, input, about).require_rest()
         lags = point.memory if lags is None else whole_number("lags", lags, 1, MOST_LAGS)
         lead, size = 2 * point.memory, _NUDGE * self.model.scaling.u_scale[point.column]
         impulse = size * (np.arange(lead + lags) == lead)
-        up, down = (self._rows(point.inputs(sign * impulse), point.leader_state) for sign in (1, -1))
-        deviation = np.concatenate([np.linalg.norm(a - b, axis=1) for a, b in zip(up, down, strict=True)])
+        up, down = (
+            self.propagation.from_rest(
+                point.inputs(sign * impulse), point.leader_state, lead, end_stops=False
+            )
+            for sign in (1, -1)
+        )
+        deviation = self._deviation(a - b for a, b in zip(up, down, strict=True))
         return Band(
-            f"h1 from {point.name} to {self.model.output_name} about {point.described()}, "
-            "with its uncertainty",
+            f"h1 {point.route(self._mark)} about {point.described()}, with its uncertainty",
             "h1",
             "lag",
             self.model.dt,
-            Kernels(point, lags).h1,
-            deviation[lead:] / (2 * size),
+            Kernels(self.model, point, lags).h1,
+            deviation / (2 * size),
             self.level,
             self.notes,
         )
 
-    def _rows(self, u: Array, state: Array, of_state: bool = False) -> Iterator[Array]:
-        """How far each output moves along each independent direction of the parameters' error, or of the state."""
-        fitted, free = self.problem.estimate, {"states"} if of_state else set(self.problem.free) - {"states"}
-        record = WeightedRecord.of(u, np.zeros((len(u), fitted.experiment.n_outputs)))
-        estimate = replace(fitted, experiment=replace(fitted.experiment, records=(record,)), states=(state,))
-        problem = OutputError(estimate, free, self.model.leader.spread, start=0)
-        for _, outputs in problem.derivatives(Trial(problem.form.values, [state]), 0, problem.free):
-            rows = outputs[:, self.model.targets[0].votes[0].row]
-            with np.errstate(all="ignore"):  # a diverging loop has no finite band
-                moves = self.model.scaling.y_scale[0] * (
-                    rows[:, :-1] if of_state else rows[:, :-1] @ self.factor
-                )
-            yield np.nan_to_num(moves, nan=1e100).clip(-1e100, 1e100)
+    @property
+    def _mark(self) -> str:
+        return leader_mark(self.whole.outputs[self.model.output_name])
 
-    def _rows_after_warmup(self, u: Array, state: Array, y_start: Array) -> Iterator[Array]:
-        """The start is fitted to `y_start`: it makes up for part of the parameters' error, and has one of its own."""
-        noise = self.model.leader.prior.noises[self.model.targets[0].votes[0].row]
-        prior, scale = Prior(np.empty(0), noises=(noise,), coloured=True), self.model.scaling.y_scale[0]
+    @cached_property
+    def _resting_spell(self) -> Array:
+        """Scaled inputs at rest, for as long as the model remembers; none if it does not come to rest."""
+        points = [OperatingPoint.of(self.model, name) for name in self.model.used_inputs]
+        samples = 0 if np.isnan(points[0].output) else 2 * max(point.memory for point in points)
+        return np.tile(self.model.rest, (samples, 1))
 
-        def blocks(inputs: Array) -> Iterator[tuple[Array, Array]]:
-            for start, moves in zip(self._rows(inputs, state, True), self._rows(inputs, state), strict=True):
-                yield np.column_stack([start, np.full(len(start), scale * noise.drift**0.5)]), moves
+    def _run(self, inputs: Array, y_start: Array) -> tuple[Array, Array]:
+        """One record's free run and its standard deviation. `y_start` is as the leader sees it."""
+        model, u, warmup = self.model, self.model.scaling.inputs(inputs), len(y_start)
+        window = WeightedRecord.of(u[:warmup], y_start)
+        state, levels = model.leader.start(Experiment.bare([window], model.rest))
+        if window.weight.any():
+            deviation = self._deviation(self.propagation.after_warmup(u, state, window.weight))
+        else:
+            rest = self._resting_spell
+            deviation = self._deviation(self.propagation.from_rest(np.vstack([rest, u]), state, len(rest)))
+        deviation[:warmup] = np.nan
+        return Stream(model, model.ensemble.joined([state], [levels])).advance(inputs), deviation
 
-        start, moves = map(np.vstack, zip(*blocks(u[: len(y_start)]), strict=True))
-        window, n = np.hstack([start, moves]) / (scale * prior.level**0.5), start.shape[1]
-        known = (~np.isnan(y_start[:, None])).astype(float)
-        window = Whitening(prior.filters, window.shape[1])(
-            np.ascontiguousarray(window[:, None]), 0 * known, known
-        )
-        q, r = np.linalg.qr(np.vstack([window[:, :n], np.eye(n)]))
-        own = np.linalg.inv(r)
-        correction = own @ q[: len(window)].T @ window[:, n:]
-        for start, moves in blocks(u):
-            yield np.hstack([moves - start @ correction, start @ own])
+    def _deviation(self, stretches: Iterable[Array]) -> Array:
+        """In the output's units, from the moves of a `Propagation`."""
+        row, scale = self.model.targets[0].votes[0].row, self.model.scaling.y_scale[0]
+        deviation = np.concatenate([np.linalg.norm(moves[:, row], axis=1) for moves in stretches])
+        return scale * deviation * (deviation > _ZERO)
 
     def plot(self) -> go.Figure:
         return self.h1().plot()
 
-    def parts(self) -> Parts:
+    def _parts(self) -> Parts:
         lines = [*self.notes, f"Ask for a {100 * self.level:g}% band with .simulation(u) or .h1()."]
-        return f"Uncertainty of the model of {self.model.output_name}", lines, []
+        return f"Uncertainty of the model of {self.model.output_name}{self._mark}", lines, []
 
 
 def uncertainty(
-    model: Model, train: Data, level: float = 0.95, *, known_poles: bool | None = None
+    model: Model, train: Data, level: float = 0.95, *, output: Output = None, known_poles: bool | None = None
 ) -> Uncertainty:
-    """How well `train`, the data that the model was fitted to, determines it.
+    """How well the training data determines the model; of a committee, its leader.
 
-    With `known_poles` the bases add no uncertainty. That is the default for a model from `fit`, unless the
-    data rejects its poles; the poles from `search` and `identify` count as estimated.
+    Parameters
+    ----------
+    model : Model
+    train : Data
+        The data that the model was fitted to.
+    level : float
+        The probability that a band holds the noise-free truth at a sample.
+    output : str or int, optional
+        By default the first.
+    known_poles : bool, optional
+        If true, the bases add no uncertainty. That is the default for a model from `fit`, unless the data rejects its
+        poles; the poles from `search` and `identify` count as estimated.
+
+    Returns
+    -------
+    Uncertainty
+        Its `simulation(u)` and `h1()` give the bands.
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> bands = vk.analysis.uncertainty(vk.fit(train, vk.Kautz(0.9, -0.7, 4)), train, level=0.9)
+    >>> band = bands.simulation(test, warmup=10)
     """
-    level, system = probability("level", level), require_model(model).system
-    size = sum(len(places) for group, places in system.form.groups.items() if group in GROUPS[2:])
+    committee, level = output_model(model, output), probability("level", level)
+    leader = leading_member(committee)
+    system, size, row = leader.system, parameter_count(leader), leader.targets[0].votes[0].row
     if size > _MOST_PARAMETERS:
         raise NotApplicable(f"Bands are limited to {_MOST_PARAMETERS:,} parameters; this model has {size:,}.")
-    records, delay = scaled_records(matching(model, train), model.scaling), system.delay
-    records = tuple(record for record in records if record.weight[delay:].any())
-    if sum(np.count_nonzero(record.weight[delay:]) for record in records) < 10:
+    seen, delay = _seen_by_leader(leader, *of_all_outputs(model, train, output)), system.delay
+    records = [
+        WeightedRecord.of(leader.scaling.inputs(u), y) for u, y in seen if not np.isnan(y[delay:]).all()
+    ]
+    if sum(np.count_nonzero(record.weight[delay:, row]) for record in records) < 10:
         raise NotApplicable("Bands need at least 10 measured outputs after the model's delay.")
-    whole = replace(_seen_by_leader(model, records), shortest_lead_in=delay)
+    whole = replace(Experiment.bare(records, leader.rest), shortest_lead_in=delay)
     affordable = min(_OPERATIONS / (size + 50) ** 2, _MOST_ENTRIES / (size + 50))
-    part = whole.part(max(int(affordable), 3 * size), 100)
+    part = whole.part(max(int(affordable), 3 * size) // whole.n_outputs, 100)
     with one_blas_thread():
         problem = prepared(
-            refine(Estimate.guessed(system, part, model.leader.prior), ["states"], [8]), GROUPS
+            refine(Estimate.guessed(system, part, leader.leader.prior), ["states"], [8]), GROUPS
         )
-        sandwich = Sandwich(
-            problem, whole.samples / part.samples, model.findings.robust, model.targets[0].votes[0].row
-        )
+        sandwich = Sandwich(problem, whole.samples / part.samples, leader.findings.robust)
         rejected = known_poles is None and sandwich.rejects_poles()
         if known_poles is None:
-            known_poles = not (rejected or model.findings.searched)
+            known_poles = not (rejected or leader.findings.searched)
         factor = sandwich.factor(require_flag("known_poles", known_poles))
-    colour = f"coloured (autoregressive, order {order})" if (order := len(sandwich.colour) - 1) else "white"
+    factor = np.delete(factor, problem.slices["states"], axis=0)
+    if row not in sandwich.colours:
+        raise NotApplicable(f"The part of the data that bands can afford has no {leader.output_name!r}.")
+    noise = sandwich.colours[row]
+    colour = f"coloured (autoregressive, order {order})" if (order := len(noise.whitener) - 1) else "white"
     notes = [
-        f"The noise is {colour}, with standard deviation {model.scaling.y_scale[0] * sandwich.deviation:.3g}."
+        f"The noise is {colour}, with standard deviation {leader.scaling.y_scale[0] * noise.deviation:.3g}."
     ]
-    notes += [
-        "Other poles would fit clearly better, so the band is widened by the change they would make."
-    ] * rejected
-    return Uncertainty(
-        model, problem, np.delete(factor, problem.slices["states"], axis=0), level, tuple(notes)
-    )
+    if rejected:
+        notes.append(
+            "Other poles would fit clearly better, so the band is widened by the change they would make."
+        )
+    if len(sandwich.colours) < whole.n_outputs:
+        notes.append("The data lacks outputs that share the model's states, so the band is too wide.")
+    notes += leader_lines(committee, "The run and the band are those")
+    return Uncertainty(model, leader, Propagation(leader.leader, problem, factor), level, tuple(notes))
 
 
-def _seen_by_leader(model: Model, records: Sequence[WeightedRecord]) -> Experiment:
-    """Scaled records of the model's output. To a leader that has other outputs too, those are missing."""
-    own = np.arange(len(model.leader.prior.noises)) == model.targets[0].votes[0].row
-    return Experiment.bare(
-        [WeightedRecord.of(u, np.where(own, y, np.nan)) for u, y, _ in records], model.rest
-    )
+def _seen_by_leader(leader: Model, model: Model, data: Data) -> list[tuple[Array, Array]]:
+    """The records of `data` for `model`, with scaled outputs in the rows of the leader's part; others are missing."""
+    records = []
+    for u, y in data.records:
+        scaled, seen = (
+            model.scaling.outputs(as_columns(y)),
+            np.full((len(y), len(leader.leader.prior.noises)), np.nan),
+        )
+        for column, target in enumerate(model.targets):
+            rows = [vote.row for vote in target.votes if model.parts[vote.part] is leader.leader]
+            seen[:, rows] = scaled[:, [column]]
+        records.append((u, seen))
+    return records

@@ -5,17 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.signal import periodogram, welch
 
 from ..checks import Array
-from ..data import Data, require_data
+from ..data import Data, as_columns, require_data
 from ..model import Model
 from ..model.matching import matching
 from ..systems.structure import require_degree
 from .frequency import frequency_response
+from .integrators import difference_gain, integrator_count
 from .result import NotApplicable, Parts, Result, frequency_unit, require_model
+from .subject import Output, output_data, output_model
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 32, 200_000
 _FEWEST_TONES = 4
@@ -23,6 +29,9 @@ _UNEXCITED = 1e-3  # of the input's typical power density
 _MOST_UNEXCITED = 0.2  # of the energy of h1
 _OVERSAMPLED = 1 / 40  # of the Nyquist frequency
 _ALIKE = 0.98
+_LEGEND_WIDTH = 0.25  # of the figure
+_LEGEND_ROW = 52  # pixels, for a name on three lines
+_MOST_DRAWN = 5  # inputs
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,9 @@ class ExperimentCheck(Result):
     checks: tuple[Check, ...]
     frequencies: Array
     spectra: dict[str, Array]
-    picture = "experiment_panels"
+
+    def plot(self) -> go.Figure:
+        return experiment_panels(self)
 
     @property
     def warnings(self) -> tuple[Check, ...]:
@@ -53,7 +64,7 @@ class ExperimentCheck(Result):
     def passed(self) -> bool:
         return not self.warnings
 
-    def parts(self) -> Parts:
+    def _parts(self) -> Parts:
         rows = [[c.topic, c.signal, "ok" if c.passed else "WARNING", c.verdict] for c in self.checks]
         line = "The checks find no fault." if self.passed else "The experiment limits what a model can learn."
         return (
@@ -63,13 +74,40 @@ class ExperimentCheck(Result):
         )
 
 
-def check_experiment(data: Data, model: Model | None = None, *, degree: int | None = None) -> ExperimentCheck:
-    """Check `data` for a polynomial of `degree`: by default the model's, or else 2.
+def check_experiment(
+    data: Data, model: Model | None = None, *, output: Output = None, degree: int | None = None
+) -> ExperimentCheck:
+    """Check that an experiment has enough levels and bandwidth, a fitting sampling rate and distinct inputs.
 
-    With a model, the band of each input is also compared with the band that the model responds to.
+    Parameters
+    ----------
+    data : Data
+    model : Model, optional
+        The band of each input is then also compared with the band that the model responds to.
+    output : str or int, optional
+        Only this output; by default all of them.
+    degree : int, optional
+        Of the polynomial that the data should support: by default the model's, or else 2.
+
+    Returns
+    -------
+    ExperimentCheck
+        With `passed`, all the `checks`, and the failed ones as `warnings`.
+
+    Examples
+    --------
+    >>> u = np.random.default_rng(0).choice([-1.0, 1.0], 500)
+    >>> [check.topic for check in vk.analysis.check_experiment(vk.Data(u, u), degree=3).warnings]
+    ['levels']
     """
-    data = require_data(data) if model is None else matching(require_model(model), data)
-    degree = require_degree((model.degree if model else 2) if degree is None else degree)
+    if model is None:
+        data = require_data(data) if output is None else require_data(data).with_outputs(output)
+    elif output is None:
+        data = matching(require_model(model), data)
+    else:
+        data, model = output_data(model, data, output), output_model(model, output)
+    models = list(model.outputs.values()) if model else []
+    degree = require_degree(max((own.degree for own in models), default=2) if degree is None else degree)
     records = sorted(data.records, key=lambda record: -len(record.y))[:50]
     if len(records[0].y) < _FEWEST_SAMPLES:
         raise NotApplicable(f"Checking an experiment needs a record of at least {_FEWEST_SAMPLES} samples.")
@@ -83,10 +121,15 @@ def check_experiment(data: Data, model: Model | None = None, *, degree: int | No
         spectra[name] = _spectrum(stretches, segment)
         checks.append(_levels(name, u[:: -(-len(u) // _MOST_SAMPLES), column], degree))
         if spectra[name].any():
-            checks.append(_band(name, stretches[0], omega, spectra[name], data.dt, model))
-    spectra[data.output_name] = _spectrum([record.y[:most] for record in records], segment)
-    if spectra[data.output_name].any():
-        checks.append(_sampling(data.output_name, omega, spectra[data.output_name]))
+            checks.append(_band(name, stretches[0], omega, spectra[name], data.dt, models))
+    for column, name in enumerate(data.output_names):
+        stretches = [as_columns(record.y)[:most, column] for record in records]
+        spectra[name] = _spectrum(stretches, segment)
+        # However it is sampled, an integrator has nearly all its power at the lowest frequencies.
+        integrators = integrator_count(models[column]) if models else 0
+        rates = [np.diff(y, integrators, prepend=[np.nan] * integrators) for y in stretches]
+        if (power := _spectrum(rates, segment) if integrators else spectra[name]).any():
+            checks.append(_sampling(name, omega, power))
     units = [_unit(column) for column in u[:: -(-len(u) // 20_000)].T]
     for (one, a), (two, b) in combinations(zip(data.input_names, units, strict=True), 2):
         if abs(alike := a @ b) > _ALIKE:
@@ -135,7 +178,7 @@ def _levels(name: str, u: Array, degree: int) -> Check:
     return Check("levels", name, False, verdict)
 
 
-def _band(name: str, u: Array, omega: Array, power: Array, dt: float | None, model: Model | None) -> Check:
+def _band(name: str, u: Array, omega: Array, power: Array, dt: float | None, models: list[Model]) -> Check:
     low, high = (_reach(omega, power, share) / (dt or 1.0) for share in (0.01, 0.99))
     found = f"98% of the power lies from {low:.3g} to {high:.3g} {frequency_unit(dt)}."
     # Under a Hann window one tone fills at most four bins.
@@ -147,7 +190,9 @@ def _band(name: str, u: Array, omega: Array, power: Array, dt: float | None, mod
         )
     elif high < 2 * low:
         fault = "That is under an octave, so the model is a guess at other frequencies."
-    elif model and (unexcited := _unexcited(model, name, omega, power)) > _MOST_UNEXCITED:
+    elif (
+        unexcited := max((_unexcited(own, name, omega, power) for own in models), default=0)
+    ) > _MOST_UNEXCITED:
         fault = f"{100 * unexcited:.0f}% of the model's h1, by energy, lies where it hardly excites."
     else:
         return Check("band", name, True, found)
@@ -159,6 +204,7 @@ def _unexcited(model: Model, name: str, omega: Array, power: Array) -> float:
         gain = np.abs(frequency_response(model, name, frequencies=omega / (model.dt or 1.0)).H1)
     except NotApplicable:
         return 0.0
+    gain *= difference_gain(omega, integrator_count(model))
     energy = (gain / (gain.max() or 1.0)) ** 2
     return float(energy[power < _UNEXCITED * (power @ power) / power.sum()].sum() / (energy.sum() or 1.0))
 
@@ -174,3 +220,43 @@ def _sampling(name: str, omega: Array, power: Array) -> Check:
         f"Heavy oversampling pushes poles towards 1 and slows the fit: decimate by about {int(0.15 / share)}."
     )
     return Check("sampling", name, False, f"{found} {advice}")
+
+
+def experiment_panels(check: ExperimentCheck) -> go.Figure:
+    """Where the inputs' values lie, and the spectra of the inputs and the outputs.
+
+    Parameters
+    ----------
+    check : ExperimentCheck
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> data = vk.plants.drive()
+    >>> figure = vk.figures.experiment_panels(vk.analysis.check_experiment(data))
+    """
+    from ..drawing.labels import within_width
+    from ..drawing.panels import Panels, decibels
+    from ..drawing.style import COLOURS, INK, text
+
+    data, dashes = check.data, ("solid", "dash", "dot", "dashdot", "longdash")
+    entries = min(data.n_inputs, _MOST_DRAWN) + min(data.n_outputs, len(dashes))
+    panels = Panels(["amplitude levels", "spectra"], gap=0.1, height=max(230, _LEGEND_ROW * entries))
+    u, several = data.u.reshape(len(data), -1), data.n_inputs > 1
+    for column, name in enumerate(data.input_names[:_MOST_DRAWN]):
+        counts, edges = np.histogram(u[:, column], 50)
+        edges = np.linspace(0, 100, 51) if several else edges
+        style = (within_width(f"input {text(name)}", _LEGEND_WIDTH), COLOURS[column])
+        outline = np.pad(100 * counts.repeat(2) / len(u), 1)
+        panels.line(0, edges.repeat(2), outline, *style, fill=None if several else "tozeroy")
+        panels.line(1, check.frequencies, decibels(np.sqrt(check.spectra[name])), *style)
+    for name, dash in zip(data.output_names, dashes, strict=False):
+        label = within_width(f"output {text(name)}", _LEGEND_WIDTH)
+        panels.line(1, check.frequencies, decibels(np.sqrt(check.spectra[name])), label, INK, dash)
+    across = "place in the input's range (%)" if several else text(data.input_names[0])
+    panels.axes(0, across, "share of the samples (%)")
+    panels.axes(1, f"frequency ({frequency_unit(data.dt)})", "power (dB below the peak)", "x")
+    return panels.done(f"The experiment behind {text(data.label)}")

@@ -10,41 +10,48 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import block_diag
 
-from ..checks import Array, one_of, real_array, whole_number
-from ..estimation.finishing import Part
-from ..estimation.prior import Prior, StateSpread
+from ..checks import Array, real_array
 from ..model import Model
-from ..model.contents import Target
-from ..model.findings import Findings
 from ..model.stream import Stream
-from ..systems import steady
-from ..systems.ensemble import Vote
 from ..systems.monomials import Monomials, Term
 from ..systems.polynomial import Polynomial
 from ..systems.series import Series
 from ..systems.steady import settled
-from ..systems.system import System
+from .deviations import described, linearised_at, of_deviations
+from .integrators import integrator_count, starting_state, without_end_stops
 from .result import NotApplicable, require_model
+from .subject import Input, Output, input_column, leading_member, output_model
 
-Input = str | int | None
 _LONGEST_RUN, _LONGEST_LOOP = 2**16, 2**12  # samples allowed for settling, without and with feedback
 
 
-def input_column(model: Model, input: Input) -> int:
-    """By name or number; the default is the first input that the model uses."""
-    if input is None:
-        return model.used_columns[0]
-    if isinstance(input, str):
-        return model.input_names.index(one_of("input", input, model.input_names))
-    return whole_number("input", input, 0, len(model.input_names) - 1)
+def resting_levels(model: Model, column: int, about: ArrayLike | None) -> Array:
+    """`about` is the level of the input in `column`, or has one for each input.
+
+    By default an input rests at zero if its training range holds zero, and otherwise at its mean.
+    """
+    low, high = model.input_range
+    levels = np.where((low <= 0) & (high >= 0), 0.0, model.scaling.u_offset)
+    if about is not None:
+        given = real_array("about", about)
+        if given.shape not in ((), levels.shape):
+            raise ValueError(f"about must be one level, or one for each of the {len(levels)} input(s).")
+        levels[slice(None) if given.ndim else column] = given
+    return levels
 
 
-def at_levels(model: Model, levels: Array, start: Array) -> tuple[Array, float]:
-    """The state and the output under constant inputs. The output is NaN if a loop does not come to rest."""
+def at_levels(model: Model, levels: Array, start: Array) -> tuple[Array, Array]:
+    """The state and the outputs under constant inputs. An output is NaN if a loop does not come to rest."""
     state, outputs = settled(model.ensemble, model.scaling.inputs(levels), start)
-    return state, float(model.scaling.unscaled_outputs(outputs)[0])
+    return state, model.scaling.unscaled_outputs(outputs)
+
+
+def _require_rest(model: Model, levels: Array, outputs: Array | float) -> None:
+    if np.isnan(outputs).any():
+        raise NotApplicable(
+            f"The model does not come to rest at {described(model, levels)}: it drifts or oscillates there."
+        )
 
 
 def settling_samples(y: Array, before: float, share: float) -> int:
@@ -55,34 +62,57 @@ def settling_samples(y: Array, before: float, share: float) -> int:
 
 @dataclass(frozen=True, eq=False)
 class OperatingPoint:
-    """The inputs rest at `levels`, and the one in `column` is to be moved."""
+    """The inputs of a one-output model rest at `levels`, and the one in `column` is to be moved.
+
+    All that comes before an integrator is settled in `state`; the integrator itself may be on the move.
+    """
 
     model: Model
     column: int
     levels: Array
-    state: Array
-    output: float
 
     @classmethod
     def of(
-        cls, model: Model, input: Input = None, about: ArrayLike | None = None, central: bool = False
+        cls,
+        model: Model,
+        input: Input = None,
+        about: ArrayLike | None = None,
+        output: Output = None,
+        central: bool = False,
     ) -> OperatingPoint:
-        """By default an input rests at zero if its training range holds zero, and otherwise at its mean.
+        """With `central`, the moved input rests mid-range unless the default leaves it room on both sides."""
+        model = output_model(model, output)
+        column = input_column(model, input)
+        levels, (low, high) = resting_levels(model, column, about), model.input_range[:, column]
+        if central and about is None and abs(levels[column] - (low + high) / 2) > (high - low) / 4:
+            levels[column] = (low + high) / 2
+        return cls(model, column, levels)
 
-        With `central`, the moved input rests mid-range unless that default leaves it room on both sides.
-        """
-        column, (low, high) = input_column(require_model(model), input), model.input_range
-        levels = np.where((low <= 0) & (high >= 0), 0.0, model.scaling.u_offset)
-        if about is not None:
-            given = real_array("about", about)
-            if given.shape not in ((), levels.shape):
-                raise ValueError(f"about must be one level, or one for each of the {len(levels)} input(s).")
-            levels[slice(None) if given.ndim else column] = given
-        elif (
-            central and abs(levels[column] - (middle := (low + high)[column] / 2)) > (high - low)[column] / 4
-        ):
-            levels[column] = middle
-        return cls(model, column, levels, *at_levels(model, levels, model.rest_state))
+    @cached_property
+    def leader(self) -> OperatingPoint:
+        """The same levels for the committee's leader alone."""
+        leader = leading_member(self.model)
+        return self if leader is self.model else replace(self, model=leader)
+
+    @cached_property
+    def integrators(self) -> int:
+        return integrator_count(self.model)
+
+    @cached_property
+    def _unstopped(self) -> Model:
+        return without_end_stops(self.model)
+
+    @cached_property
+    def _settled(self) -> tuple[Array, Array]:
+        return at_levels(self._unstopped, self.levels, starting_state(self.model))
+
+    @property
+    def state(self) -> Array:
+        return self._settled[0]
+
+    @property
+    def output(self) -> float:
+        return float(self._settled[1][0])
 
     @property
     def name(self) -> str:
@@ -94,14 +124,14 @@ class OperatingPoint:
 
     def described(self, moved: bool = True) -> str:
         """The resting inputs, such as "u = 0"; without `moved`, only the others."""
-        columns = sorted(set(self.model.used_columns) - (set() if moved else {self.column}))
-        return ", ".join(f"{self.model.input_names[c]} = {self.levels[c]:.4g}" for c in columns)
+        return described(self.model, self.levels, None if moved else self.column)
+
+    def route(self, mark: str = "") -> str:
+        """For a title. `mark` follows the output's name."""
+        return f"from {self.name} to {self.model.output_name}{mark}"
 
     def require_rest(self) -> OperatingPoint:
-        if math.isnan(self.output):
-            raise NotApplicable(
-                f"The model does not come to rest at {self.described()}: it drifts or oscillates there."
-            )
+        _require_rest(self.model, self.levels, self.output)
         return self
 
     def inputs(self, deviation: Array) -> Array:
@@ -116,17 +146,35 @@ class OperatingPoint:
     def response(self, deviation: Array) -> Array:
         return Stream(self.model, self.state).advance(self._unscaled_inputs(deviation))
 
+    def settling_response(self, deviation: Array) -> Array:
+        """The part of the response that settles: all of it, or an integrator's rate of change between its stops."""
+        return self._differenced(self._unscaled_inputs(np.pad(deviation, (self.integrators, 0))), self.state)
+
+    def steady_value(self, level: float, start: Array) -> tuple[Array, float]:
+        """The state, and where `settling_response` ends, once the moved input has long been at `level`."""
+        levels = np.where(np.arange(len(self.levels)) == self.column, level, self.levels)
+        state, (output,) = at_levels(self._unstopped, levels, start)
+        if self.integrators and not math.isnan(output):
+            (output,) = self._differenced(np.tile(levels, (self.integrators + 1, 1)), state)
+        return state, float(output)
+
+    def _differenced(self, u: Array, state: Array) -> Array:
+        y = Stream(self._unstopped, state).advance(u)
+        return np.diff(y, self.integrators) / (self.model.dt or 1.0) ** self.integrators
+
     @cached_property
     def memory(self) -> int:
         """About how many samples the model takes to forget a step of the moved input."""
         system, longest = self.model.ensemble, 0
         delay = max((c.delay for c in system.inputs if c.source == self.column), default=0)
         reach = self.model.input_range[:, self.column] - self.level
+        resting = self.settling_response(np.zeros(1))[0]
         for step in np.outer(reach, [0.5, 0.9]).ravel():
             samples = 256
             while True:
-                y = self.response(np.full(delay + samples, step))[delay:]
-                needed = settling_samples(y, y[0], 0.003)
+                y = self.settling_response(np.full(delay + samples, step))[delay:]
+                # A rate that is steady from the start varies only by rounding, so its jump is the measure.
+                needed = settling_samples(y, resting if self.integrators else y[0], 0.003)
                 if needed < samples / 2 or samples >= (_LONGEST_LOOP if system.has_loop else _LONGEST_RUN):
                     break
                 samples *= 4
@@ -142,9 +190,10 @@ class OperatingPoint:
 
     @cached_property
     def leader_state(self) -> Array:
-        return settled(
-            self.model.system, self.model.scaling.inputs(self.levels), self.model.leader.rest_state
-        ).state
+        """The state of the leader's own system."""
+        leader = self.leader
+        places = leader.model.ensemble.joined([np.ones(leader.model.system.form.state_size)])
+        return leader.state[places > 0]
 
     @cached_property
     def variables(self) -> Array:
@@ -180,47 +229,38 @@ class OperatingPoint:
         bare = replace(system, polynomial=polynomial, spline=None, limit=None)
         if system.readout:
             bare = bare.with_readout(np.append(system.readout.values[:-1], 0.0))
-        return self._of_deviations(bare, self.model.leader.spread.factor)
+        return of_deviations(self.model, self.levels, bare, self.model.leader.spread.factor)
 
     @cached_property
     def linearised(self) -> Model:
-        model, ensemble = self.require_rest().model, self.model.ensemble
-        system, kept = steady.linearised(ensemble.form, model.scaling.inputs(self.levels), self.state)
-        factors = block_diag(*(part.spread.factor for part in model.parts))
-        factor = ensemble.joined(np.split(factors, np.cumsum([len(p.rest_state) for p in model.parts])[:-1]))[
-            kept
-        ]
-        return self._of_deviations(system, _independent(factor))
-
-    def _of_deviations(self, system: System, factor: Array) -> Model:
-        model, zero, findings = self.model, np.zeros(system.form.state_size), self.model.findings
-        prior = Prior(
-            np.zeros(len(system.coefficients)),
-            noises=(model.leader.prior.noises[model.targets[0].votes[0].row],),
-        )
-        method = f"expanding a {model.structure} model about {self.described()}"
-        findings = Findings(
-            findings.data,
-            findings.samples,
-            method,
-            notes=("Its signals are deviations from that operating point.",),
-        )
-        return replace(
-            model,
-            input_range=model.input_range - self.levels,
-            scaling=replace(model.scaling, u_offset=0 * self.levels, y_offset=np.zeros(1)),
-            rest=0 * self.levels,
-            targets=(Target(model.output_name, (Vote(0, 0, 1.0),), findings),),
-            parts=(Part(system, zero, StateSpread(zero, factor), prior),),
-        )
+        return linearised_at(self.require_rest()._unstopped, self.levels, self.state)
 
 
-def _independent(factor: Array) -> Array:
-    """A factor of the same covariance, with orthogonal columns and none of zeros."""
-    directions, sizes, _ = np.linalg.svd(factor, full_matrices=False)
-    return (directions * sizes)[:, sizes > 1e-8 * sizes.max(initial=0.0)]
+def linearised(model: Model, about: ArrayLike | None = None, *, output: Output = None) -> Model:
+    """The linear model of small deviations from a steady state. An integrator is taken between its end stops.
 
+    Parameters
+    ----------
+    model : Model
+    about : float or list, optional
+        The first input's resting level, or one for each input. The default is zero where the training range holds
+        zero, and otherwise the mean.
+    output : str or int, optional
+        Only this output; by default all of them.
 
-def linearised(model: Model, about: ArrayLike | None = None) -> Model:
-    """The linear model of small deviations from the steady state at the input levels `about`."""
-    return OperatingPoint.of(model, None, about).linearised
+    Returns
+    -------
+    Model
+        Its signals are deviations, and its `to_control()` is a `control.StateSpace`.
+
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4))
+    >>> vk.analysis.linearised(model, about=1.0).structure
+    'linear'
+    """
+    model = require_model(model) if output is None else output_model(model, output)
+    levels, unstopped = resting_levels(model, model.used_columns[0], about), without_end_stops(model)
+    state, outputs = at_levels(unstopped, levels, starting_state(model))
+    _require_rest(model, levels, outputs)
+    return linearised_at(unstopped, levels, state)

@@ -9,21 +9,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from ..checks import Array, whole_number
-from ..data import Data
+from ..data import Data, as_columns
 from ..estimation.autoregression import whitened
 from ..model import Model
-from ..model.matching import matching
 from ..systems.system import Structure
+from .integrators import integrator_count
 from .operating_point import OperatingPoint
-from .result import NotApplicable, Parts, Result, probability, require_model
+from .result import NotApplicable, Parts, Result, probability
+from .subject import Output, of_all_outputs, output_data, output_model, parameter_count
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 _FEWEST_SAMPLES, _LONGEST_START, _MOST_LAGS = 30, 200, 1000
+_MOST_DRAWN = 15  # tests
 _INPUT_FLOOR = 1e-3  # whitening an input further would only raise the frequencies that it does not excite
 _VERDICTS = {  # kind: (heading, passed, failed)
     "autocorrelation": (
@@ -86,11 +92,14 @@ class Correlation:
 class ResidualTests(Result):
     """`residual` is the measured output less the free run, records end to end; NaN where it is left out."""
 
+    model: Model
     label: str
     residual: Array
     tests: tuple[Correlation, ...]
     false_alarm: float
-    picture = "correlation_panels"
+
+    def plot(self) -> go.Figure:
+        return correlation_panels(self)
 
     @property
     def passed(self) -> bool:
@@ -108,7 +117,7 @@ class ResidualTests(Result):
             )
         return "The residual still depends on the input, so the model misses something."
 
-    def parts(self) -> Parts:
+    def _parts(self) -> Parts:
         known = self.residual[~np.isnan(self.residual)]
         lines = [
             self.verdict,
@@ -116,38 +125,72 @@ class ResidualTests(Result):
             f"on {len(known):,} samples. A right model with white noise fails any of these tests at most "
             f"{100 * self.false_alarm:g}% of the time.",
         ]
+        if integrator_count(self.model):
+            lines.append(
+                "An integrator never forgets the error of its start, so the tests leave that trend out."
+            )
+        title = f"Residual tests of {self.model.output_name} on {self.label}"
         rows = [[test.name, "pass" if test.passed else "FAIL", test.verdict] for test in self.tests]
-        return f"Residual tests on {self.label}", lines, [("Tests", ["correlation of", "", "verdict"], rows)]
+        return title, lines, [("Tests", ["correlation of", "", "verdict"], rows)]
 
 
 def residual_tests(
     model: Model,
     data: Data,
     *,
+    output: Output = None,
     held_out: bool | None = None,
     lags: int | None = None,
     warmup: int | None = None,
     false_alarm: float = 0.05,
 ) -> ResidualTests:
-    """Test the free-run residual on `data`. `held_out` says whether the model was fitted without it.
+    """Test whether the free-run residual still holds something that a model could explain.
 
-    The first `warmup` samples of each record set its initial state and are left out; the default is the
-    model's memory. `false_alarm` is the chance that a right model fails any test.
+    Parameters
+    ----------
+    model : Model
+    data : Data
+    output : str or int, optional
+        By default the first.
+    held_out : bool, optional
+        Whether the model was fitted without `data`. It labels the result, and False narrows the bounds.
+    lags : int, optional
+        The longest lag to test; by default from the model's memory and delay.
+    warmup : int, optional
+        Each record's first outputs set its initial state and are left out. The default is the model's memory.
+    false_alarm : float
+        The chance that a right model fails any test.
+
+    Returns
+    -------
+    ResidualTests
+        With `passed`, a `verdict` in words, the single `tests`, and the `residual`.
+
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4), degree=1)
+    >>> vk.analysis.residual_tests(model, vk.plants.drive(seed=1), held_out=True).passed
+    False
     """
-    data, false_alarm = matching(require_model(model), data), probability("false_alarm", false_alarm)
+    (whole, measured), false_alarm = (
+        of_all_outputs(model, data, output),
+        probability("false_alarm", false_alarm),
+    )
+    model, data = output_model(model, output), output_data(model, data, output)
     memory = max(OperatingPoint.of(model, name).memory for name in model.used_inputs)
+    row = whole.output_names.index(model.output_name)
     residuals = [
-        _residual(model, u, y, min(memory, len(y) // 5) if warmup is None else whole_number("warmup", warmup))
-        for u, y in data.records
+        _residual(
+            whole, u, y, min(memory, len(y) // 5) if warmup is None else whole_number("warmup", warmup)
+        )[:, row]
+        for u, y in measured.records
     ]
     residual = np.concatenate(residuals)
     if (count := int(np.count_nonzero(~np.isnan(residual)))) < _FEWEST_SAMPLES:
         raise NotApplicable(f"Residual tests need {_FEWEST_SAMPLES} samples after the warmup, not {count}.")
     if np.nanmax(np.abs(residual - np.nanmean(residual))) <= 1e-9 * model.scaling.y_scale[0]:
         raise NotApplicable("There is no residual to test: the model reproduces the data up to rounding.")
-    default = min(
-        max(min(memory, 50), 20) + max(c.delay for c in model.system.inputs), count // 4, _MOST_LAGS
-    )
+    default = min(max(min(memory, 50), 20) + model.ensemble.delay, count // 4, _MOST_LAGS)
     reach = default if lags is None else whole_number("lags", lags, 1, min(count // 2, _MOST_LAGS))
 
     def joined(records: Iterable[Array]) -> Array:
@@ -156,7 +199,7 @@ def residual_tests(
         values -= np.nanmean(values)
         return values / (np.nanmax(np.abs(values)) or 1.0)
 
-    e = joined(residuals)
+    e = joined(_without_trend(own, integrator_count(model)) for own in residuals)
     innovations = whitened(e)
     sizes = _normal_scores(np.abs(innovations))
     pairs: list[tuple[str, str | None, Array, Array]] = [("autocorrelation", None, e, e)]
@@ -184,16 +227,22 @@ def residual_tests(
         if kind in ("input", "squared input", "squared output"):
             bound *= np.sqrt(1 + count / trained)
         else:
-            bound += min(model.n_terms / trained, 0.2)
+            bound += min(parameter_count(model) / trained, 0.2)
         tests.append(Correlation(kind, signal, shifts, values, bound))
     role = {None: "", True: ", held out", False: ", training"}[None if held_out is None else bool(held_out)]
-    return ResidualTests(data.label + role, residual, tuple(tests), false_alarm)
+    return ResidualTests(model, data.label + role, residual, tuple(tests), false_alarm)
 
 
 def _residual(model: Model, u: Array, y: Array, warmup: int) -> Array:
     residual = y - model.stream(u, y[: min(warmup, _LONGEST_START)]).advance(u)
     residual[:warmup] = np.nan
-    return residual
+    return as_columns(residual)
+
+
+def _without_trend(residual: Array, terms: int) -> Array:
+    """Less the best polynomial in time with so many `terms`, which is what wrong starts of integrators add."""
+    known, powers = ~np.isnan(residual), np.vander(np.linspace(-1, 1, len(residual)), terms)
+    return residual - powers @ np.linalg.lstsq(powers[known], residual[known])[0]
 
 
 def _normal_scores(values: Array) -> Array:
@@ -208,3 +257,40 @@ def _correlations(later: Array, earlier: Array, shifts: np.ndarray) -> tuple[Arr
         np.array([x[shift:] @ y[: len(y) - shift] for shift in shifts]) for x, y in ((a, b), (a * a, b * b))
     )
     return sums, np.sqrt(powers)
+
+
+def correlation_panels(result: ResidualTests) -> go.Figure:
+    """Each test's correlations over the band that passes. Of very many tests, the failed ones come first.
+
+    Parameters
+    ----------
+    result : ResidualTests
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4))
+    >>> figure = vk.figures.correlation_panels(vk.analysis.residual_tests(model, vk.plants.drive(seed=1)))
+    """
+    import plotly.graph_objects as go
+
+    from ..drawing.panels import Panels
+    from ..drawing.style import BLUE, RED, SHADE, text
+
+    tests = result.tests
+    if len(tests) > _MOST_DRAWN:
+        tests = tuple(sorted(tests, key=lambda test: test.passed)[:_MOST_DRAWN])
+    headings = [f"{text(test.name)}: {'pass' if test.passed else '<b>fail</b>'}" for test in tests]
+    panels = Panels(headings, 3, 0.08, 130)
+    for panel, test in enumerate(tests):
+        edges = np.ravel([test.lags - 0.5, test.lags + 0.5], "F")
+        edges, band = np.append(edges, edges[::-1]), np.append(test.bound, -test.bound[::-1]).repeat(2)
+        panels.line(panel, edges, band, mode="none", fill="toself", fillcolor=SHADE, hoverinfo="skip")
+        colours = np.where(np.abs(test.values) > test.bound, RED, BLUE)
+        panels.add(panel, go.Bar(x=test.lags, y=test.values, marker_color=colours, name="", showlegend=False))
+        panels.axes(panel, "lag (samples)", "correlation")
+    subject = text(f"{result.model.output_name} on {result.label}")
+    return panels.done(f"Free-run residual e of {subject}: a bar that leaves the grey band fails")

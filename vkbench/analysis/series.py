@@ -8,47 +8,56 @@ coefficients and w the output filter's impulse response, h2(a, b) = Σ w(s) G(a-
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, whole_number
-from ..data import Data
 from ..model import Model
-from ..model.matching import matching
 from ..systems.channels import Channel
 from ..systems.monomials import Term
 from ..systems.series import Series
-from .operating_point import Input, OperatingPoint, input_column
-from .result import NotApplicable, Parts, Result, duration, require_model
+from ..systems.state_space import StateSpace
+from .integrators import integrator_words
+from .operating_point import OperatingPoint
+from .result import NotApplicable, Parts, Result, duration
+from .subject import Input, Output, input_column, leader_lines, leader_mark
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 MOST_LAGS, _MOST_MAP_LAGS = 100_000, 5000
+MAP_POINTS = 100  # along each side of a drawn map
+_MOST_CROSS_KERNELS = 2
 
 
 def why_no_kernels(model: Model) -> str | None:
-    system = require_model(model).system
-    if not isinstance(system, Series):
-        return (
-            None
-            if system.is_linear
-            else "This model has no finite Volterra kernels: it feeds saturating units back."
-        )
-    causes = {
-        "its output is fed back through the nonlinearity": system.feedback and not system.is_linear,
-        "its nonlinearity is a spline, not one polynomial": system.n_knots,
-        "its output saturates": system.saturates,
-    }
+    """Of a one-output model's leader."""
+    system = model.system
+    if isinstance(system, StateSpace):
+        causes = {
+            "it has saturating units": bool(system.projection),
+            "its output is limited": bool(system.limits[model.targets[0].votes[0].row]),
+        }
+    else:
+        assert isinstance(system, Series)
+        causes = {
+            "its output is fed back through the nonlinearity": bool(system.feedback) and not system.is_linear,
+            "its nonlinearity is a spline, not one polynomial": bool(system.spline),
+            "its output saturates": system.saturates,
+        }
     found = " and ".join(cause for cause, holds in causes.items() if holds)
-    return f"This model has no finite Volterra kernels: {found}." if found else None
+    return f"This model{leader_mark(model)} has no finite Volterra kernels: {found}." if found else None
 
 
 def require_kernels(model: Model) -> None:
     if reason := why_no_kernels(model):
         raise NotApplicable(
-            f"{reason} Its static curve, step responses and distortion come from simulation, and "
+            f"{reason} Its step responses and distortion come from simulation, and "
             "vk.analysis.linearised(model) has its small-signal h1."
         )
 
@@ -79,11 +88,14 @@ def symmetric_tensor(series: dict[Term, float], order: int) -> tuple[list[int], 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Kernels(Result):
-    """The kernels of one input at the lags 0 to `lags` - 1, in the user's units. They are computed on use."""
+    """The kernels of one input at the lags 0 to `lags` - 1, in the user's units. They are computed on use.
 
+    `model` is the one that was asked about, and `point` belongs to its leader.
+    """
+
+    model: Model
     point: OperatingPoint
     lags: int
-    picture = "kernel_panels"
 
     @property
     def h0(self) -> float:
@@ -100,25 +112,60 @@ class Kernels(Result):
     @cached_property
     def h2(self) -> Array:
         """Shape (lags, lags)."""
-        return self.section(self._all_lags())
+        return self._section(self._all_lags())
 
     def h3(self, lag: int) -> Array:
-        """The slice h3(·, ·, lag), of shape (lags, lags)."""
-        return self.section(self._all_lags(), whole_number("lag", lag, 0, self.lags - 1))
+        """The slice h3(·, ·, lag) of the third kernel.
+
+        Parameters
+        ----------
+        lag : int
+            In samples, below `lags`.
+
+        Returns
+        -------
+        array, (lags, lags)
+
+        Examples
+        --------
+        >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4), degree=3)
+        >>> vk.analysis.kernels(model, lags=20).h3(5).shape
+        (20, 20)
+        """
+        return self._section(self._all_lags(), whole_number("lag", lag, 0, self.lags - 1))
 
     def cross(self, other: Input) -> Array:
-        """The weight of this input at the row's lag times the `other` input at the column's lag."""
+        """The second kernel between this input and another.
+
+        Parameters
+        ----------
+        other : str or int
+            The other input.
+
+        Returns
+        -------
+        array, (lags, lags)
+            The weight of this input at the row's lag times the other at the column's lag.
+
+        Examples
+        --------
+        >>> model = vk.fit(vk.entropy.two_of_eight(300).with_inputs(["u2", "u6"]), vk.Laguerre(0.5, 2))
+        >>> vk.analysis.kernels(model, "u2", lags=10).cross("u6").shape
+        (10, 10)
+        """
         column = input_column(self.point.model, other)
         if column == self.point.column:
             raise ValueError(f"A cross kernel needs an input other than {self.point.name!r}; use h2.")
-        return 2 * self.section(self._all_lags(), column=column)
+        return 2 * self._section(self._all_lags(), column=column)
 
-    def section(self, lags: np.ndarray, third: int | None = None, column: int | None = None) -> Array:
+    def _section(self, lags: np.ndarray, third: int | None = None, column: int | None = None) -> Array:
         """h2, or h3 at the `third` lag, at every pair of `lags`; `column` is the second factor's input."""
+        total = np.zeros((len(lags), len(lags)))
+        if self.point.model.degree == 1:
+            return total
         variables, tensor = self._tensors[third is not None]
         left = self._impulses(self.point.column)[:, variables]
         right = left if column is None else self._impulses(column)[:, variables]
-        total = np.zeros((len(lags), len(lags)))
         for shift, weight in self._shifts if variables else ():
             rows = (lags - shift).clip(-1)
             middle = tensor if third is None else tensor @ left[max(third - shift, -1)]
@@ -128,6 +175,8 @@ class Kernels(Result):
     @cached_property
     def h3_diagonal(self) -> Array:
         """h3(a, a, a) for each lag a."""
+        if self.point.model.degree == 1:
+            return np.zeros(self.lags)
         variables, tensor = self._tensors[1]
         impulses = self._impulses(self.point.column)[:-1, variables]
         static = np.einsum("ijk,ai,aj,ak->a", tensor, impulses, impulses, impulses, optimize=True)
@@ -157,63 +206,125 @@ class Kernels(Result):
         x = np.hstack([channel_impulses(c, self.lags) * (c.source == column) for c in channels])
         return np.vstack([x, 0 * x[0]]) @ system.mixing.T / model.scaling.u_scale[column]
 
-    def parts(self) -> Parts:
-        point, dt, peak = self.point, self.point.model.dt, int(np.abs(self.h1).argmax())
-        degree = point.model.degree
-        lines = [
-            f"About {point.described()}, where {point.model.output_name} rests at {self.h0:.4g}.",
-            f"h1 peaks at {self.h1[peak]:.4g} after {duration(peak, dt)}, and sums to {self.h1.sum():.4g} "
-            f"over {duration(self.lags, dt)}.",
-            f"The series ends at order {degree}." if degree > 1 else "The model is linear: h1 is all of it.",
-        ]
-        if degree > 1 and point.system.polynomial.limits is not None:
-            lines.append("It holds over the training range; beyond that the model limits its products.")
-        return f"Volterra kernels from {point.name} to {point.model.output_name}", lines, []
+    def plot(self) -> go.Figure:
+        return kernel_panels(self)
+
+    def _parts(self) -> Parts:
+        point, model, peak = self.point, self.point.model, int(np.abs(self.h1).argmax())
+        if point.integrators:
+            lines = [
+                f"About {point.described()}. {integrator_words(model)}, so h1 does not die away: "
+                f"it is {self.h1[-1]:.4g} after {duration(self.lags - 1, model.dt)}."
+            ]
+        else:
+            lines = [
+                f"About {point.described()}, where {model.output_name} rests at {self.h0:.4g}.",
+                f"h1 peaks at {self.h1[peak]:.4g} after {duration(peak, model.dt)}, and sums to "
+                f"{self.h1.sum():.4g} over {duration(self.lags, model.dt)}.",
+            ]
+        if model.degree == 1:
+            lines.append("The model is linear: h1 is all of it.")
+        else:
+            lines.append(f"The series ends at order {model.degree}.")
+            if point.system.polynomial.limits is not None:
+                lines.append("It holds over the training range; beyond that the model limits its products.")
+        return (
+            f"Volterra kernels {point.route()}",
+            leader_lines(self.model, "The kernels are those") + lines,
+            [],
+        )
 
 
 def kernels(
-    model: Model, input: Input = None, *, about: ArrayLike | None = None, lags: int | None = None
+    model: Model,
+    input: Input = None,
+    *,
+    output: Output = None,
+    about: ArrayLike | None = None,
+    lags: int | None = None,
 ) -> Kernels:
-    """The kernels of one input about the levels `about`. `lags` defaults to the model's memory."""
-    require_kernels(model)
-    point = OperatingPoint.of(model, input, about).require_rest()
-    return Kernels(point, point.memory if lags is None else whole_number("lags", lags, 1, MOST_LAGS))
+    """The Volterra kernels of one input; of a committee, its leader's. Raises NotApplicable if there are none.
+
+    Parameters
+    ----------
+    model : Model
+    input, output : str or int, optional
+        The input to move and the output to watch. They default to the first in use.
+    about : float or list, optional
+        The moved input's resting level, or one for each input. The default is zero where the training range
+        holds zero, and otherwise the mean.
+    lags : int, optional
+        How many samples long; by default the model's memory.
+
+    Returns
+    -------
+    Kernels
+        With `h0`, `h1`, `h2`, `h3(lag)` and `cross(other)`.
+
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4))
+    >>> vk.analysis.kernels(model, about=1.0, lags=40).h2.shape
+    (40, 40)
+    """
+    whole = OperatingPoint.of(model, input, about, output)
+    require_kernels(whole.model)
+    point = whole.leader.require_rest()
+    return Kernels(
+        whole.model, point, point.memory if lags is None else whole_number("lags", lags, 1, MOST_LAGS)
+    )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class OrderShares(Result):
-    """`outputs[m - 1]` is the part of the output that kernel order m makes, records end to end."""
+def kernel_panels(kernels: Kernels) -> go.Figure:
+    """h1, h2, and h3 along its diagonal and at the lag where that peaks.
 
-    point: OperatingPoint
-    label: str
-    outputs: Array
-    picture = "order_bars"
+    Parameters
+    ----------
+    kernels : Kernels
 
-    @cached_property
-    def shares(self) -> Array:
-        """Each order's covariance with the whole output, over the whole's variance. They add up to 1."""
-        centred = self.outputs - self.outputs.mean(axis=1, keepdims=True)
-        whole = centred.sum(axis=0)
-        return centred @ whole / (whole @ whole or 1.0)
+    Returns
+    -------
+    plotly.graph_objects.Figure
 
-    def parts(self) -> Parts:
-        lines = [f"For the input of {self.label}, expanded about {self.point.described()}."]
-        if self.shares.min() < -0.005:
-            lines.append("An order with a negative share cancels part of what the others make.")
-        rows = [
-            [str(order), f"{100 * share:.1f}%", f"{output.std():.4g}"]
-            for order, (share, output) in enumerate(zip(self.shares, self.outputs, strict=True), start=1)
-        ]
-        table = ("Orders", ["order", "share of the variance", "standard deviation"], rows)
-        return f"Each order's share of {self.point.model.output_name}", lines, [table]
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4))
+    >>> figure = vk.figures.kernel_panels(vk.analysis.kernels(model))
+    """
+    from ..drawing.panels import Panels, lag_title
+    from ..drawing.style import text
 
-
-def order_shares(model: Model, data: Data, *, about: ArrayLike | None = None) -> OrderShares:
-    """Split the model's response to the input of `data` by kernel order. Each record starts at `about`."""
-    require_kernels(model)
-    point, records = OperatingPoint.of(model, None, about).require_rest(), matching(model, data).records
-    series, outputs = point.series(model.degree), []
-    for order in range(1, model.degree + 1):
-        part = point.expansion({term: value for term, value in series.items() if len(term) == order})
-        outputs.append(np.concatenate([part.stream().advance(u - point.levels) for u, _ in records]))
-    return OrderShares(point, data.label, np.array(outputs))
+    point, dt = kernels.point, kernels.point.model.dt
+    degree, step = point.model.degree, dt or 1.0
+    peak = int(np.abs(kernels.h3_diagonal).argmax()) if degree > 2 else 0
+    headings = [
+        "h1",
+        "h2",
+        "h3 with all three lags equal",
+        f"h3 with the third lag at {peak * step:.4g}{' s' * bool(dt)}",
+    ]
+    headings, model = headings[: degree if degree < 3 else 4], point.model
+    others = [name for name in model.used_inputs if name != point.name and degree > 1][:_MOST_CROSS_KERNELS]
+    panels = Panels(headings + [f"h2, cross kernel with {text(name)}" for name in others])
+    first = min((c.delay for c in point.model.system.inputs if c.source == point.column), default=0)
+    lags = np.arange(
+        min(first, kernels.lags - 1), kernels.lags, -(-max(kernels.lags - first, 1) // MAP_POINTS)
+    )
+    dots: dict[str, Any] = {"mode": "lines+markers", "marker_size": 5} if kernels.lags <= 60 else {}
+    for panel, order in [(0, 1), (2, 3)][: 1 + (degree > 2)]:
+        values = kernels.h1 if order == 1 else kernels.h3_diagonal
+        panels.line(panel, step * np.arange(kernels.lags), values, **dots)
+        panels.axes(panel, lag_title(dt), f"h{order}")
+    for panel, third in [(1, None), (3, peak)][: degree - 1]:
+        panels.map(panel, step * lags, step * lags, kernels._section(lags, third))
+        panels.axes(panel, lag_title(dt, "first lag"), lag_title(dt, "second lag"))
+    for panel, name in enumerate(others, start=len(headings)):
+        column = model.input_names.index(name)
+        span = max(kernels.lags, OperatingPoint.of(model, column, point.levels).memory)
+        grid = np.arange(0, span, -(-span // MAP_POINTS))
+        cross = 2 * replace(kernels, lags=span)._section(grid, column=column)
+        panels.map(panel, step * grid, step * grid, cross.T)
+        panels.axes(panel, *(lag_title(dt, f"lag of {text(signal)}") for signal in (point.name, name)))
+    return panels.done(
+        text(f"Volterra kernels {point.route(leader_mark(kernels.model))}, about {point.described()}")
+    )

@@ -10,8 +10,7 @@ _TOPICS = (
     "optimisers",
     "structure",
     "blocks",
-    "kernels",
-    "diagnostics",
+    "analyses",
     "dependence",
 )
 
