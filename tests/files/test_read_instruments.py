@@ -57,6 +57,15 @@ def test_exports_keep_their_sampling_period(tmp_path, form):
     check(vk.read(tmp_path / "run.txt", "a", "b"))
 
 
+def test_a_stated_period_that_reads_two_ways_is_not_taken_in_silence(tmp_path):
+    for setting in ("Sample rate,1,000 Hz", '"Sample rate: 1,000 Hz"'):
+        (tmp_path / "run.txt").write_text(f"{setting}\nu,y\n" + lines("{u},{y}"))
+        check(vk.read(tmp_path / "run.txt"), None)
+    (tmp_path / "run.txt").write_text("Sample interval,20\nu,y\n" + lines("{u},{y}"))
+    with pytest.warns(UserWarning, match="20 seconds are assumed"):
+        check(vk.read(tmp_path / "run.txt"), 20)
+
+
 def test_long_labview_segments_are_records(tmp_path):
     (tmp_path / "run.lvm").write_text(labview(6000) + "X_Value\ta\tb\tComment\n" + lines("\t{u}\t{y}") * 200)
     assert [len(y) for _, y in vk.read(tmp_path / "run.lvm", "a", "b").records] == [6000, 6000]

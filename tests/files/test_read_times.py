@@ -74,7 +74,12 @@ def test_a_temperature_is_no_time():
     ["%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y/%m/%d %H:%M:%S.%f", "%d.%m.%Y %H:%M:%S,%f"]
     + ["%d/%m/%Y %H:%M:%S.%f", "%m/%d/%y %I:%M:%S.%f %p", "%d-%b-%Y %H:%M:%S.%f", "%H:%M:%S.%f", "%M:%S.%f"]
     + ["%a %b %d %H:%M:%S.%f %Y", "%d %B %Y %H:%M:%S.%f", "%Y-%m-%d_%H:%M:%S.%f", "%d-%b-%y %H:%M:%S.%f"]
-    + ["%A, %B %d, %Y %I:%M:%S.%f %p", "%a %d/%m/%Y %H:%M:%S.%f"],
+    + [
+        "%A, %B %d, %Y %I:%M:%S.%f %p",
+        "%a %d/%m/%Y %H:%M:%S.%f",
+        "%d %m %Y %H:%M:%S.%f",
+        "%Y %m %d %H:%M:%S.%f",
+    ],
 )
 def test_timestamps_across_midnight(read_csv, form):
     data = read_csv(

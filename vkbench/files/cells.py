@@ -60,7 +60,8 @@ def _is_time(cell: str) -> bool:
     if stamp and not date:
         return True
     # pandas would also take two or three plain numbers for a date.
-    in_digits = re.fullmatch(r"(?:[^\W\d]+,? )?\d+([-./])\d+\1\d+", date)
+    mark = "[-./ ]" if stamp else "[-./]"
+    in_digits = re.fullmatch(rf"(?:[^\W\d]+,? )?(?:\d+({mark})\d+\1\d\d+|\d{{4}}({mark})\d+\2\d)", date)
     in_words = re.search(r"[^\W\d]{3}", date) and len(re.findall(r"\d+", date)) == 2
     return bool(in_digits or in_words) and pd.notna(pd.to_datetime(date, format="mixed", errors="coerce"))
 

@@ -83,11 +83,11 @@ def _settings(rows: list[Row]) -> dict[str, float]:
     found = {}
     for row in rows:
         setting = re.match(
-            r"(\D+?)\s*[:=\t]\s*(\d+[.,]?\d*(?:e[+-]?\d+)?)(?:\s*([^\W\d]+))?(?:\t|$)",
+            r"(\D+?)\s*[:=\t]\s*(\d+[.,]?\d*(?:e[+-]?\d+)?)(?:\s*([^\W\d]+))?(?:\t(?!\d{3}\b)|$)",
             "\t".join(row.cells),
             re.IGNORECASE,
         )
-        if setting:
+        if setting and not cells.reads_either_way(setting[2], ","):
             name, value, unit = setting.groups()
             name = " ".join(name.strip(":= \t").split())
             found[f"{name} ({unit})" if unit else name] = float(value.replace(",", "."))

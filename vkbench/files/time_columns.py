@@ -132,6 +132,10 @@ def stated_period(table: Table, signals: list[int]) -> float | None:
         name, unit = name_and_unit(table.leaf(setting))
         if 0 < value < np.inf and _PERIOD_NAME.fullmatch(name) and unit in ("", *SECONDS_IN):
             periods[setting] = float(value * SECONDS_IN.get(unit, 1))
+            if value > 1 and not unit and name not in ("ts", "dt", "delta_x"):  # those are seconds by custom
+                table.warn(
+                    f"{setting!r} has no unit, so {value:g} seconds are assumed. Pass dt= to settle it."
+                )
         elif 0 < value < np.inf and _RATE_NAME.fullmatch(name) and unit in _HERTZ_IN:
             periods[setting] = float(1 / (value * _HERTZ_IN[unit]))
     found = {}

@@ -147,9 +147,9 @@ def _date_readings(dates: pd.Series) -> list[Array]:
     """The seconds at which each date begins: with the day first, and with the month first, where either may be."""
     codes, found = pd.factorize(dates, use_na_sentinel=False)
     distinct = pd.Series(
-        [date if cells.kind(str(date).strip()) == "time" else "" for date in found], dtype=object
+        [date if cells.kind(f"{date} 0:00") == "time" else "" for date in found], dtype=object
     )
-    leading = distinct.str.extract(r"(?<![\w./-])(\d\d?)[-./]\d+[-./]\d")[0].astype(float)
+    leading = distinct.str.extract(r"(?<![\w./-])(\d\d?)[-./ ]\d+[-./ ]\d")[0].astype(float)
     if leading.isna().all():
         return [_seconds(pd.to_datetime(distinct, format="mixed", errors="coerce"))[codes]]
     readings = []
