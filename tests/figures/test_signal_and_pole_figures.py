@@ -51,6 +51,23 @@ def test_comparison_draws_and_labels_the_free_run(options, scoring):
     assert shaded(figure) == [pytest.approx((7.99, 9.99))]
 
 
+def test_each_of_several_outputs_has_a_panel_with_its_errors():
+    data = vk.Data(TRAIN.u, np.c_[TRAIN.y, -50 * TRAIN.y], output_names=["T1", "T2"], simulated=True)
+    train, test = data.split(0.8)
+    model = vk.fit(train, BASIS)
+    figure = comparison(model, train, test, 10)
+    for column, held_out in enumerate(named(figure, "model, held out")):
+        np.testing.assert_array_equal(held_out.y, model.simulate(test.u, test.y[:10])[:, column])
+    assert (
+        f"test: free-run RMSE {model.score(test, 10).outputs['T2'].rmse:.3g}"
+        in figure.layout.annotations[1].text
+    )
+    assert [note.text for note in vk.figures.signals(data).layout.annotations][1:] == [
+        "output: T2",
+        "input: u",
+    ]
+
+
 def test_an_output_that_blows_up_does_not_flatten_the_data():
     figure = comparison(vk.fit(TRAIN, BASIS.resized(20), plain=True), TRAIN, TEST, continued=True)
     assert np.ptp(named(figure, "held-out")[0].y) > 20 * np.ptp(TRAIN.y)

@@ -14,13 +14,13 @@ def run(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(vk.report, "record", recorded.update)
     monkeypatch.setattr("IPython.display.display", lambda *_: None)
-    monkeypatch.setattr("vkbench.widgets.picker.display", lambda *_: None)
 
     def on(*tables, **parameters):
         paths = [str(tmp_path / f"run{k}.csv") for k in range(len(tables))]
         for table, path in zip(tables, paths, strict=True):
             table.to_csv(path, index=False)
-        scope = run_cells("identify", data=paths, inputs=list(tables[0])[:-1], output="y", **parameters)
+        columns = {"inputs": list(tables[0])[:-1], "output": "y"}
+        scope = run_cells("identify", data=paths, **columns | parameters)
         assert scope["shown"][-1].plot()
         return scope, recorded
 
@@ -55,3 +55,12 @@ def test_the_held_out_part_chooses_nothing(run):
 def test_pure_noise_runs_to_the_end_and_claims_no_fit(run, samples):
     noise = pd.DataFrame(np.random.default_rng(0).standard_normal((samples, 2)), columns=["u", "y"])
     assert run(noise, degree=1)[1]["held_out_fit_percent"] < 5
+
+
+def test_a_constant_output_is_called_so_and_nothing_held_out_is_called_untested(run):
+    table = two_inputs(200, 4)
+    scope, recorded = run(table.assign(y=3.0), degree=1)
+    assert repr(scope["verdict"]).startswith("There is nothing to model: y is constant")
+    assert "nan" not in repr(scope["verdict"]) + repr(recorded)
+    scope, _ = run(table, structure="linear", read_options={"holdout": 0})
+    assert repr(scope["verdict"]).startswith("An untested model")

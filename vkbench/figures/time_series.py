@@ -16,17 +16,19 @@ from ..model.score import Score, score_of
 __all__ = ["comparison", "signals"]
 
 _MOST_DIVIDERS, _POINTS = 30, 2500
+_BAND, _BAND_WIDTH = "rgba(213, 94, 0, 0.2)", 2  # twice the expected error holds about nine samples in ten
 _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 
 Window = Sequence[float]  # from and to, on the time axis; empty for all of it
 
 
 class FreeRun(NamedTuple):
-    """A model's output for each record of `data`, and its error."""
+    """A model's output for each record of `data`, its error, and perhaps the error `expected` at each sample."""
 
     data: Data
     outputs: list[Array]
     score: Score
+    expected: list[Array] | None = None
 
     @classmethod
     def of(cls, model: Model, data: Data, warmup: int = 0, after: Data | None = None) -> "FreeRun":
@@ -79,6 +81,19 @@ class _Timeline:
     def line(self, part: int, records: Sequence[Array], colour: str, **more: Any) -> dict[str, Any]:
         look = {"type": "scatter", "mode": "lines", "line": {"color": colour, "width": 1.4}}
         return look | _broken(self.points(part, records)) | more
+
+    def band(self, part: int, centres: Sequence[Array], widths: Sequence[Array]) -> dict[str, Any]:
+        lower, upper = (
+            self.points(part, [centre + sign * width for centre, width in zip(centres, widths, strict=True)])
+            for sign in (-1, 1)
+        )
+        outlines = [
+            (np.append(low[0], high[0][::-1]), np.append(low[1], high[1][::-1]))
+            for low, high in zip(lower, upper, strict=True)
+        ]
+        name = f"± {_BAND_WIDTH} × the expected error"
+        look = {"type": "scatter", "mode": "none", "fill": "toself", "fillcolor": _BAND, "hoverinfo": "skip"}
+        return look | {"name": name, "legendgroup": name} | _broken(outlines)
 
     def shapes(self) -> list[dict[str, Any]]:
         def band(start: int, stop: int, **look: Any) -> dict[str, Any]:
@@ -179,25 +194,45 @@ def comparison(
 def comparison_of(train: FreeRun, test: FreeRun | None = None) -> go.Figure:
     """The comparison of runs that are already made."""
     title = f"{text(train.data.label)}: output and the model's free run"
-    return styled(go.Figure(comparison_parts(train, test)), title, 360)
+    return styled(go.Figure(comparison_parts(train, test)), title, 170 + 190 * train.data.n_outputs)
 
 
 def comparison_parts(
     train: FreeRun, test: FreeRun | None = None, *, errors: bool = True, window: Window = ()
 ) -> dict[str, Any]:
-    """The comparison as plain dictionaries, which are quick enough to follow a slider."""
-    timeline = _Timeline(train.data, test.data if test else None, window)
-    measured, simulated = [], []
-    kinds = zip([train, test] if test else [train], ["training", "held-out test"], [BLUE, RED], strict=False)
-    for part, (run, kind, colour) in enumerate(kinds):
-        measured.append(_measured(timeline, part, run.data))
-        name = "model, held out" if part else "model"
-        if errors:
-            name = f"{kind}: free-run MSE {run.score.mse:.3g}, RMSE {run.score.rmse:.3g}"
-        simulated.append(timeline.line(part, run.outputs, colour, name=name, hoverinfo="x+y"))
-    layout = timeline.layout(1) | {"legend": _LEGEND}
-    layout["yaxis"] |= {"title": {"text": text(train.data.output_name)}, **_range_around(measured, simulated)}
-    return {"data": measured + simulated, "layout": layout}
+    """The comparison as plain dictionaries, which are quick enough to follow a slider.
+
+    With `errors` they are in the legend or, for several outputs, above each one's panel.
+    """
+    timeline, names = _Timeline(train.data, test.data if test else None, window), train.data.output_names
+    runs = list(
+        zip([train, test] if test else [train], ["training", "held-out test"], [BLUE, RED], strict=False)
+    )
+    headings = [
+        "; ".join(f"{kind}: free-run RMSE {run.score.outputs[name].rmse:.3g}" for run, kind, _ in runs)
+        for name in names
+    ]
+    several, traces = len(names) > 1, []
+    layout = timeline.layout(len(names), headings * (several and errors)) | {"legend": _LEGEND}
+    for row, output in enumerate(names):
+        bands, measured, simulated = [], [], []
+        for part, (run, kind, colour) in enumerate(runs):
+            name, own = "model, held out" if part else "model", [as_columns(y)[:, row] for y in run.outputs]
+            if errors and not several:
+                name = f"{kind}: free-run MSE {run.score.mse:.3g}, RMSE {run.score.rmse:.3g}"
+            measured.append(_measured(timeline, part, run.data, row))
+            simulated.append(timeline.line(part, own, colour, name=name, legendgroup=name, hoverinfo="x+y"))
+            if run.expected is not None:
+                bands.append(
+                    timeline.band(part, own, [_BAND_WIDTH * as_columns(e)[:, row] for e in run.expected])
+                )
+        place = {"yaxis": f"y{axis_number(row)}"} | ({"showlegend": False} if row else {})
+        traces += [trace | place for trace in (*measured, *simulated, *bands)]
+        layout[f"yaxis{axis_number(row)}"] |= {
+            "title": {"text": text(output)},
+            **_range_around(measured, simulated),
+        }
+    return {"data": traces, "layout": layout}
 
 
 def overlay_parts(
@@ -219,8 +254,9 @@ def overlay_parts(
     return {"data": measured + simulated, "layout": layout}
 
 
-def _measured(timeline: _Timeline, part: int, data: Data) -> dict[str, Any]:
-    name, records = "simulated data" if data.simulated else "measured", [y for _, y in data.records]
+def _measured(timeline: _Timeline, part: int, data: Data, column: int = 0) -> dict[str, Any]:
+    name = "simulated data" if data.simulated else "measured"
+    records = [as_columns(y)[:, column] for _, y in data.records]
     return timeline.line(part, records, GREY, name=name, legendgroup=name, showlegend=not part)
 
 

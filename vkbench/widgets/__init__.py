@@ -7,6 +7,7 @@ _HOMES = {
     "choose_data": "picker",
     "explore": "explorer",
     "sliders": "controls",
+    "verdict": "conclusion",
     "fold": "folding",
     "return_here": "scrolling",
     "save_model": "saving",

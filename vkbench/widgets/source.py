@@ -10,6 +10,8 @@ from .. import datasets, files
 from ..checks import whole_number
 from ..data import Data
 from ..files.choosing import as_list
+from ..model import Model
+from ..model.score import Score
 
 _LONGEST_WARMUP = 50
 _NOT_FOR_PREVIEW = ("inputs", "output", "holdout", "records", "output_file", "name", "simulated")
@@ -91,6 +93,16 @@ class Source:
         self.data = data
         for follower in list(self.followers):
             follower()
+
+    def score(self, model: Model) -> Score | None:
+        """A model's free-run error on the held-out data, if there is any."""
+        if self.test is None:
+            return None
+        return (
+            model.score(self.test, after=self.train)
+            if self.continued
+            else model.score(self.test, self.warmup)
+        )
 
     def code(self) -> str:
         """The Python that gives `train` and `test`."""

@@ -1,0 +1,234 @@
+"""`verdict`: what a user should know first of an identified model, in a few lines."""
+
+import html
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..analysis import NotApplicable, check_experiment
+from ..data import Data
+from ..drawing.style import GREEN, ORANGE, RED
+from ..model import Model
+from ..model.score import Score
+from ..systems.system import Structure
+from .source import Source
+
+_GOOD_FIT, _USABLE_FIT = 80.0, 50.0  # percent; at 50 the error is half the output's own spread
+_NEARLY_EXACT = 99.0  # percent; beyond it a ratio of two tiny errors means nothing
+_SURPRISE = 2.0  # a test error this many times that on the held-out blocks was not foreseen
+_WORTH_IT = 0.9  # a nonlinear model earns its terms below this share of the linear model's error
+_EXTRAPOLATED = 0.02  # of the test samples; fresh data of the same kind strays about half as often
+_FEW_SAMPLES = 50
+_MOST_LIMITS = 4
+
+_IN_WORDS = {
+    Structure.CONSTANT: "the output's mean, whatever the input",
+    Structure.LINEAR: "a linear filter",
+    Structure.STATIC: "a curve without memory",
+    Structure.WIENER: "a linear filter, and then a curve",
+    Structure.PARALLEL_WIENER: "several linear filters, and then a curve of them all",
+    Structure.HAMMERSTEIN: "a curve, and then a linear filter",
+    Structure.WIENER_HAMMERSTEIN: "a curve between two linear filters",
+    Structure.VOLTERRA: "a polynomial of the filtered inputs",
+    Structure.ARX: "a weighted sum of the inputs and of its own past outputs",
+    Structure.NARX: "a polynomial of the inputs and of its own past outputs",
+    Structure.STATE_SPACE: "hidden states that the inputs drive",
+}
+
+
+class _Limit(NamedTuple):
+    """A reason for doubt, and what would remove it."""
+
+    reason: str
+    remedy: str = ""
+
+
+class _Judgement(NamedTuple):
+    headline: str
+    colour: str
+    lines: dict[str, str]
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """`score` and `linear_score` are the free-run errors on the held-out data, or None without any."""
+
+    score: Score | None
+    linear_score: Score | None
+    _judgements: list[_Judgement]
+    _saved: str
+
+    @property
+    def columns(self) -> dict[str, float]:
+        """The errors under names for `vk.report.record`. Of several outputs, each has its own too."""
+        columns = {}
+        for prefix, score in ("", self.score), ("linear_", self.linear_score):
+            own = score.outputs if score and len(score.outputs) > 1 else {}
+            for ending, part in {"": score, **{f" {name}": part for name, part in own.items()}}.items():
+                if part is not None:
+                    columns[f"{prefix}held_out_rmse{ending}"] = part.rmse
+                    columns[f"{prefix}held_out_fit_percent{ending}"] = part.fit
+        return {name: value for name, value in columns.items() if not math.isnan(value)}
+
+    def __repr__(self) -> str:
+        parts = [
+            "\n".join([j.headline, *(f"{k}: {v}" for k, v in j.lines.items())]) for j in self._judgements
+        ]
+        return "\n\n".join([*parts, self._saved]).strip()
+
+    def _repr_html_(self) -> str:
+        parts = []
+        for headline, colour, lines in self._judgements:
+            body = "".join(f"<div><b>{name}.</b> {html.escape(line)}</div>" for name, line in lines.items())
+            title = f'<h3 style="margin: 0 0 4px">{html.escape(headline)}</h3>'
+            look = f"border-left: 4px solid {colour}; padding: 2px 12px; margin-bottom: 8px"
+            parts.append(f'<div style="{look}">{title}{body}</div>')
+        return f'<div class="tex2jax_ignore mathjax_ignore vk-verdict">{"".join(parts)}{html.escape(self._saved)}</div>'
+
+
+def verdict(
+    model: Model, source: Source, linear: Model | None = None, saved: str | os.PathLike[str] | None = None
+) -> Verdict:
+    """For each output: the model in words, its error on the held-out data, what limits trust, and what to do next.
+
+    Parameters
+    ----------
+    model : Model
+        Fitted to ``source.train``.
+    source : the result of `choose_data`
+    linear : Model, optional
+        A linear model of the same data, to set beside it.
+    saved : path, optional
+        Where the model is saved.
+
+    Returns
+    -------
+    Verdict
+        It prints and displays itself. `score` and `linear_score` are the errors, and `columns` names them for a batch.
+
+    Examples
+    --------
+    >>> source = vk.widgets.choose_data("simulated-drive", interactive=False, plot=False)
+    >>> found = vk.widgets.verdict(vk.fit(source.train, vk.Kautz(0.9, -0.6, 8)), source)
+    >>> found.score.fit > 0
+    True
+    """
+    score, linear_score = source.score(model), source.score(linear) if linear else None
+    judgements = [
+        _judged(
+            own,
+            source.train.with_outputs(name),
+            score and score.outputs[name],
+            linear_score and linear_score.outputs[name],
+        )
+        for name, own in model.outputs.items()
+    ]
+    where = f"The model is saved as {os.fspath(saved)}; vk.load_model reads it back." if saved else ""
+    return Verdict(score, linear_score, judgements, where)
+
+
+def _judged(model: Model, train: Data, score: Score | None, linear: Score | None) -> _Judgement:
+    name = model.output_name
+    if not np.ptp(train.y[~np.isnan(train.y)]):
+        remedy = "Check that the right column is the output, and that its sensor worked."
+        return _Judgement(
+            f"There is nothing to model: {name} is constant in {train.label}", RED, {"Next": remedy}
+        )
+    limits = list(_limits(model, train, score, linear))
+    if score is None or math.isnan(score.fit):
+        grade, colour = "An untested", ORANGE
+    elif score.fit < _USABLE_FIT:
+        grade, colour = "A poor", RED
+    else:
+        grade, colour = (
+            ("A good", ORANGE if limits else GREEN) if score.fit >= _GOOD_FIT else ("A rough", ORANGE)
+        )
+    remedies = [limit.remedy for limit in limits if limit.remedy]
+    lines = {
+        "The model": _in_words(model),
+        "Its error": _errors(model, score, linear),
+        "Trust": " ".join([*(limit.reason for limit in limits[:_MOST_LIMITS]), _range(model)]),
+        "Next": remedies[0]
+        if remedies
+        else "Use it with model.simulate(u), and check it on a new experiment.",
+    }
+    return _Judgement(f"{grade} model of {name} in {train.label}", colour, lines)
+
+
+def _in_words(model: Model) -> str:
+    structure, count = model.structure, len(model.targets[0].votes)
+    words = f"{structure[0].upper()}{structure[1:]}, from {', '.join(model.used_inputs)}: "
+    words += f"{_IN_WORDS[model.system.structure]}."
+    return words + f" It leads a committee of {count} models, whose outputs are combined." * (count > 1)
+
+
+def _errors(model: Model, score: Score | None, linear: Score | None) -> str:
+    def figures(score: Score) -> str:
+        return f"{score.rmse:.3g}" + f" (fit {score.fit:.1f}%)" * (not math.isnan(score.fit))
+
+    if score is None:
+        blocks = model.findings.held_out_rmse
+        own = f" On held-out blocks of the training data the free-run RMSE is {blocks:.3g}." if blocks else ""
+        return f"No data was kept aside.{own}"
+    beside = f", against {figures(linear)} for the best linear model" if linear else ""
+    return f"Free-run RMSE {figures(score)} on {score.samples:,} held-out samples that chose nothing{beside}."
+
+
+def _range(model: Model) -> str:
+    spans = zip(model.input_names, *model.input_range, strict=True)
+    seen = [f"{name} from {low:.3g} to {high:.3g}" for name, low, high in spans if name in model.used_inputs]
+    return f"It has seen only {', '.join(seen)}."
+
+
+def _limits(model: Model, train: Data, score: Score | None, linear: Score | None) -> Iterator[_Limit]:
+    """The gravest first."""
+    if score is None:
+        yield _Limit(
+            "The blocks also chose the model, so that error is optimistic.",
+            "Hold out some data, and run again.",
+        )
+    else:
+        yield from _limits_from_the_test(model, score, linear)
+    try:
+        for check in check_experiment(train, model).warnings:
+            yield _Limit(
+                f"{check.signal}: {check.verdict}", "Mend the experiment as said above, and identify again."
+            )
+    except NotApplicable:
+        yield _Limit("The records are too short to check the experiment.", "Record a longer experiment.")
+
+
+def _limits_from_the_test(model: Model, score: Score, linear: Score | None) -> Iterator[_Limit]:
+    blocks = model.findings.held_out_rmse
+    if math.isnan(score.fit):
+        yield _Limit(
+            "The held-out output is constant, so it tests little.",
+            "Hold out a part in which the plant moves.",
+        )
+    if score.beyond_range > _EXTRAPOLATED:
+        yield _Limit(
+            f"{score.beyond_range:.0%} of the held-out inputs lie beyond the training range.",
+            "Train on an experiment that covers all the inputs that you need.",
+        )
+    if blocks and score.rmse > _SURPRISE * blocks and score.fit < _NEARLY_EXACT:
+        yield _Limit(
+            f"The error is {score.rmse / blocks:.1f} times that on held-out blocks of the training data.",
+            "Look for what differs in the shaded part: a drift, a disturbance or another operating point.",
+        )
+    if score.fit < _USABLE_FIT:
+        yield _Limit(
+            "It does no better than the output's mean."
+            if score.fit <= 0
+            else "Much of the output is left unexplained.",
+            "Do not rely on it. Look for a missing input or a noisy sensor, or excite the plant more strongly.",
+        )
+    elif linear and not model.ensemble.is_linear and score.rmse > _WORTH_IT * linear.rmse:
+        yield _Limit(
+            "The linear model does about as well, or better.", 'Prefer it: set structure = "linear".'
+        )
+    if score.samples < _FEW_SAMPLES:
+        yield _Limit("So few held-out samples make the error uncertain.", "Record a longer experiment.")
