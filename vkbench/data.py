@@ -41,6 +41,12 @@ class Data:
         Shown in figures and reports.
     simulated : bool
         Labels the data as simulated wherever it is shown.
+
+    Examples
+    --------
+    >>> u = np.random.default_rng(0).normal(size=200)
+    >>> vk.Data(u, u**2, 0.1, input_names=["valve"], output_name="flow", simulated=True)
+    <Data data (simulated): valve -> flow, 200 samples, dt = 0.1 s>
     """
 
     decimation: int | None = None  # `read`'s decimate, which tells rates apart where there is no dt
@@ -85,7 +91,24 @@ class Data:
         name: str = "",
         simulated: bool = False,
     ) -> Data:
-        """Several (u, y) runs of one plant, of any lengths. Each has its own initial state."""
+        """Several (u, y) runs of one plant, of any lengths. Each has its own initial state.
+
+        Parameters
+        ----------
+        records : list of (u, y)
+        dt, input_names, output_name, output_names, name, simulated
+            As in `Data`.
+
+        Returns
+        -------
+        Data
+
+        Examples
+        --------
+        >>> data = vk.Data.from_records([(np.ones(50), np.ones(50)), (np.ones(30), np.ones(30))])
+        >>> len(data), len(data.records)
+        (80, 2)
+        """
         pairs = list(records) if np.iterable(records) else []
         if not pairs or any(not hasattr(pair, "__len__") or len(pair) != 2 for pair in pairs):
             raise ValueError("records must be a non-empty list of (u, y) pairs.")
@@ -118,7 +141,23 @@ class Data:
         input_names: Sequence[str] | None = None,
         output_names: Sequence[str] | None = None,
     ) -> Data:
-        """Other samples under the same names, sampling period and label."""
+        """Other samples under the same names, sampling period and label.
+
+        Parameters
+        ----------
+        records : list of (u, y)
+        input_names, output_names : list of str, optional
+            New names, if the signals differ.
+
+        Returns
+        -------
+        Data
+
+        Examples
+        --------
+        >>> data = vk.plants.drive()
+        >>> centred = data.with_records([(u, y - y.mean()) for u, y in data.records])
+        """
         data = Data.from_records(
             records,
             self.dt,
@@ -161,34 +200,130 @@ class Data:
         return f"{name} (simulated)" if self.simulated else name
 
     def input_index(self, key: str | int) -> int:
-        """The column of an input given by name or by number."""
+        """The column of an input given by name or by number.
+
+        Parameters
+        ----------
+        key : str or int
+
+        Returns
+        -------
+        int
+            Counted from 0.
+
+        Examples
+        --------
+        >>> data = vk.Data(np.ones((100, 2)), np.ones((100, 2)), input_names=["Q1", "Q2"], output_names=["T1", "T2"])
+        >>> data.input_index("Q2")
+        1
+        """
         return column_of("input", key, self.input_names)
 
     def output_index(self, key: str | int) -> int:
-        """The column of an output given by name or by number."""
+        """The column of an output given by name or by number.
+
+        Parameters
+        ----------
+        key : str or int
+
+        Returns
+        -------
+        int
+            Counted from 0.
+
+        Examples
+        --------
+        >>> data = vk.Data(np.ones((100, 2)), np.ones((100, 2)), input_names=["Q1", "Q2"], output_names=["T1", "T2"])
+        >>> data.output_index("T1")
+        0
+        """
         return column_of("output", key, self.output_names)
 
     def record(self, index: int) -> Data:
-        """One record on its own."""
+        """One record on its own.
+
+        Parameters
+        ----------
+        index : int
+            Counted from 0, or from the end if negative.
+
+        Returns
+        -------
+        Data
+
+        Examples
+        --------
+        >>> data = vk.Data.from_records([(np.ones(50), np.ones(50)), (np.ones(30), np.ones(30))])
+        >>> len(data.record(1))
+        30
+        """
         if not -len(self.records) <= index < len(self.records):
             raise ValueError(f"There is no record {index}: the data has {len(self.records)}, counted from 0.")
         return self.with_records([self.records[index]])
 
     def with_inputs(self, inputs: Sequence[str | int]) -> Data:
-        """The same data with only the given inputs."""
+        """The same data with only the given inputs.
+
+        Parameters
+        ----------
+        inputs : list of str or int
+            By name or number, in the order wanted.
+
+        Returns
+        -------
+        Data
+
+        Examples
+        --------
+        >>> data = vk.Data(np.ones((100, 2)), np.ones((100, 2)), input_names=["Q1", "Q2"], output_names=["T1", "T2"])
+        >>> data.with_inputs(["Q2"]).u.shape
+        (100,)
+        """
         columns = [self.input_index(key) for key in ([inputs] if isinstance(inputs, str) else inputs)]
         names = [self.input_names[column] for column in columns]
         return self.with_records([(u[:, columns], y) for u, y in self.records], names)
 
     def with_outputs(self, outputs: str | int | Sequence[str | int]) -> Data:
-        """The same data with only the given outputs."""
+        """The same data with only the given outputs.
+
+        Parameters
+        ----------
+        outputs : str, int or a list of them
+            By name or number, in the order wanted.
+
+        Returns
+        -------
+        Data
+
+        Examples
+        --------
+        >>> data = vk.Data(np.ones((100, 2)), np.ones((100, 2)), input_names=["Q1", "Q2"], output_names=["T1", "T2"])
+        >>> data.with_outputs("T2").output_names
+        ('T2',)
+        """
         keys = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
         columns = [self.output_index(key) for key in keys]
         names = [self.output_names[column] for column in columns]
         return self.with_records([(u, as_columns(y)[:, columns]) for u, y in self.records], None, names)
 
     def split(self, fraction: float = 0.8) -> tuple[Data, Data]:
-        """The first `fraction` of every record, counted up to its last known output, and the rest."""
+        """The first `fraction` of every record, counted up to its last known output, and the rest.
+
+        Parameters
+        ----------
+        fraction : float
+            Between 0 and 1.
+
+        Returns
+        -------
+        (Data, Data)
+
+        Examples
+        --------
+        >>> train, test = vk.plants.drive(500).split(0.8)
+        >>> len(train), len(test)
+        (400, 100)
+        """
         if not isinstance(fraction, Real) or not 0 < float(fraction) < 1:
             raise ValueError(f"fraction must lie between 0 and 1, not {fraction!r}.")
         cuts = [(u, y, round(fraction * _until_last_output(y))) for u, y in self.records]
@@ -199,7 +334,18 @@ class Data:
         return self.with_records(first), self.with_records(rest)
 
     def digest(self) -> str:
-        """SHA-256 of the samples, the record boundaries and dt."""
+        """SHA-256 of the samples, the record boundaries and dt.
+
+        Returns
+        -------
+        str
+            In hexadecimal. Names do not enter it.
+
+        Examples
+        --------
+        >>> vk.plants.drive(seed=0).digest() == vk.plants.drive(seed=1).digest()
+        False
+        """
         digest = hashlib.sha256(repr((self.dt, [u.shape for u, _ in self.records])).encode())
         for u, y in self.records:
             digest.update(u.tobytes())

@@ -39,7 +39,30 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    """How λ changes and when to stop. `update` is "marquardt" (fixed factors) or "nielsen" (by gain ratio)."""
+    """How λ changes and when to stop.
+
+    Parameters
+    ----------
+    iterations : int
+        The most trials.
+    damping : float
+        The first λ.
+    increase, decrease : float
+        The factors on λ after a refused and an accepted step.
+    update : {"marquardt", "nielsen"}
+        Change λ by those factors, or by how well the step's gain was foreseen.
+    gradient_tolerance, cost_tolerance : float
+        Stop once the largest entry of J'r, or the cost, is no larger.
+    parameter_tolerance, improvement_tolerance : float
+        Stop once an accepted step moves no parameter by this much, or lowers the cost by no more than this share.
+    smallest_step : float
+        Stop rather than try a shorter step.
+
+    Examples
+    --------
+    >>> from vkbench.marquardt import Settings
+    >>> settings = Settings(iterations=20, update="nielsen")
+    """
 
     iterations: int = 100
     damping: float = 1e-3
@@ -66,10 +89,34 @@ def marquardt_steps(
     bounds: tuple[Array, Array] | None = None,
     undamped: slice = slice(0),
 ) -> Generator[Step, None, str]:
-    """Yield the start and then each trial; return why the iteration ended.
+    """Levenberg-Marquardt on any least-squares problem, a step at a time.
 
-    The reasons are "gradient", "parameters", "cost", "improvement", "step" and "iterations".
-    `undamped` names the parameters that the problem solves for exactly (variable projection).
+    Parameters
+    ----------
+    evaluate : callable
+        Gives the `Point` at a vector of parameters.
+    start : array
+    settings : Settings
+    bounds : (array, array), optional
+        The lowest and the highest value of each parameter.
+    undamped : slice
+        The parameters that the problem solves for exactly (variable projection).
+
+    Returns
+    -------
+    generator of Step
+        The start and then each trial. It returns why the iteration ended: "gradient", "parameters", "cost",
+        "improvement", "step" or "iterations".
+
+    Examples
+    --------
+    >>> from vkbench.marquardt import Point, Settings, marquardt_steps
+    >>> def evaluate(x):  # the one residual is x² - 2
+    ...     r, jacobian = x**2 - 2, np.diag(2 * x)
+    ...     return Point(x, r @ r, lambda: (jacobian.T @ jacobian, jacobian.T @ r))
+    >>> *_, last = marquardt_steps(evaluate, [1.0], Settings())
+    >>> last.best.x.round(6)
+    array([1.414214])
     """
     best = evaluate(np.array(start, dtype=float))
     damping, growth, moved = settings.damping, 2.0, True

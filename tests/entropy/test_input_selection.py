@@ -152,3 +152,25 @@ def test_measured_winding_data_depends_on_its_own_past_and_on_its_inputs(measure
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         vk.select_inputs(entropy.two_of_eight(100), **options)
+
+
+def test_each_of_several_outputs_has_its_own_inputs():
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=(600, 3))
+    y = np.c_[np.roll(u[:, 0], 1), np.roll(u[:, 2], 2) ** 2] + 0.05 * rng.normal(size=(600, 2))
+    data = vk.Data(u, y, output_names=["level", "flow"])
+    assert vk.select_inputs(data, 3, 1).selected == [("u1", 1)]
+    for output in ("flow", 1):
+        selection = vk.select_inputs(data, 3, 1, output=output)
+        assert selection.selected == [("u3", 2)] and "for flow in" in repr(selection)
+    with pytest.raises(ValueError, match="Unknown output 'flux'"):
+        vk.select_inputs(data, output="flux")
+    with pytest.raises(ValueError, match="takes one output"):
+        vk.entropy.fit_function(data, lambda theta, z: theta[0] * z["u1", 1], [1])
+
+
+def test_inputs_moved_one_after_another_in_long_data_are_all_found():
+    rng, turns = np.random.default_rng(0), np.arange(120_000)[:, None] // 15_000 == np.arange(8)
+    u = rng.normal(size=turns.shape) * turns
+    y = np.roll(u[:, :7].sum(axis=1), 1) + 0.1 * rng.normal(size=len(u))
+    assert vk.select_inputs(vk.Data(u, y), 1, 0).inputs == [f"u{k}" for k in range(1, 8)]

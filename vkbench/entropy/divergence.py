@@ -75,6 +75,20 @@ def from_divergence(divergence: float) -> float:
     """Equation (18): the dependence, from 0 to 1, that a Cauchy-Schwarz divergence stands for.
 
     For jointly Gaussian variables it is the size of their correlation.
+
+    Parameters
+    ----------
+    divergence : float
+        At least 0.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> vk.entropy.from_divergence(0.0), round(vk.entropy.from_divergence(10.0), 6)
+    (0.0, 1.0)
     """
     if not divergence >= 0:
         raise ValueError(f"divergence must be at least 0, not {divergence!r}.")

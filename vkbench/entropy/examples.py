@@ -16,6 +16,20 @@ def sarmanov(samples: int, seed: int = 0) -> tuple[Array, Array]:
     """Two standard normal variables that are uncorrelated, yet have a dependence of 0.663.
 
     Their density is φ(x) φ(y) (1 + G(x) G(y)), with G(x) = 2 exp(-1.5 x²) - 1.
+
+    Parameters
+    ----------
+    samples, seed : int
+
+    Returns
+    -------
+    (array, array)
+
+    Examples
+    --------
+    >>> x, y = vk.entropy.sarmanov(2000)
+    >>> vk.dependence(x, y).p_value
+    0.01
     """
     whole_number("samples", samples, 1, limits.MAX_SAMPLES)
     rng = np.random.default_rng(whole_number("seed", seed))
@@ -31,6 +45,20 @@ def two_of_eight(samples: int = 2000, seed: int = 0) -> Data:
     """Eight coloured inputs, of which two matter, one of them only through its square.
 
     y(t) = 1.2 y(t-1) - 0.5 y(t-2) + 0.4 u2(t-1) + 0.3 u6(t-2)² + noise of 0.05.
+
+    Parameters
+    ----------
+    samples, seed : int
+
+    Returns
+    -------
+    Data
+        Labelled as simulated.
+
+    Examples
+    --------
+    >>> vk.entropy.two_of_eight(500).u.shape
+    (500, 8)
     """
     from scipy.signal import lfilter  # slow to import
 
@@ -53,6 +81,23 @@ def outlier_study(shares: Sequence[float] = (0, 0.02, 0.05, 0.1, 0.2, 0.3), seed
     """Fit a known quadratic system with both losses as more of its outputs become gross errors.
 
     Each point is the RMS over five records of 1,000 samples, with noise of 0.1 and outliers of 5.
+
+    Parameters
+    ----------
+    shares : list of float
+        Of the outputs that are gross errors, each from 0 to 1.
+    seed : int
+
+    Returns
+    -------
+    OutlierStudy
+        With `shares`, and the held-out `errors` of each loss at each.
+
+    Examples
+    --------
+    >>> errors = vk.entropy.outlier_study([0.1]).errors
+    >>> bool(errors["entropy"][0] < errors["squares"][0])
+    True
     """
     fractions = signal("shares", shares)
     if not len(fractions) or fractions.min() < 0 or fractions.max() > 1:

@@ -13,7 +13,9 @@ from scipy.fft import rfft
 from scipy.special import chdtrc
 
 from ..checks import Array
+from ..data import as_columns
 from ..estimation.error_entropy import robust_scale
+from ..estimation.excerpts import excerpt
 from .candidates import Candidates, Rows, Variable
 from .divergence import bandwidth, binned, joint_counts, statistic
 from .polynomial import (
@@ -29,6 +31,7 @@ EVIDENCE = 10.0  # the fall in BIC that a variable must bring
 TRIED = 3  # of each ranking, how many are fitted
 ENOUGH = 12  # past this many variables, only a signal with none yet may add one
 MIN_ROWS, MAX_ROWS = 30, 20_000
+STRETCHES = 40  # that make up those rows in long data
 JOINT_LAGS, JOINT_LEVEL = 12, 1e-6  # how many lags of a signal are tested together, and at what p-value
 MAX_JOINT_TERMS = 600
 OUTLIER_SCALES, ROUNDS = 4.5, 4
@@ -245,16 +248,18 @@ def _standardised(values: Array, used: np.ndarray) -> Array:
 
 
 def _spread_sample(candidates: Candidates) -> Rows:
-    """All rows, or for long data 40 stretches spread over it: more samples would only cost time."""
-    rows = candidates.rows
+    """All rows or, since more samples would only cost time, an excerpt of each of many parts of long data.
+
+    One excerpt of the whole has too few stretches: it would miss inputs that are moved one after another.
+    """
+    rows, u = candidates.rows, as_columns(candidates.data.u)
     complete = np.searchsorted(rows, candidates.complete(rows))
-    if len(complete) <= MAX_ROWS:
-        kept = [complete]
-    else:
-        length = MAX_ROWS // 40
+    kept = [complete]
+    if len(complete) > MAX_ROWS:
         kept = [
-            complete[start : start + length]
-            for start in np.linspace(0, len(complete) - length, 40).astype(int)
+            part[stretch]
+            for part in np.array_split(complete, STRETCHES)
+            for _, stretch in excerpt([(u[rows[part]], candidates.y[rows[part]])], MAX_ROWS // STRETCHES, 1)
         ]
     # Gaps stay in, to keep the samples evenly spaced in time, unless they would make up most of the span.
     filled = np.concatenate([np.arange(stretch[0], stretch[-1] + 1) for stretch in kept])

@@ -44,6 +44,17 @@ def dependence(x: ArrayLike, y: ArrayLike, *, baseline: str = "auto") -> Depende
         How to estimate the dependence that chance alone produces, which is taken off the value.
         "shifted" allows for autocorrelation; "permutation" treats the samples as independent. "auto" is
         "shifted" unless a signal is a single tone, whose shifted copies are not independent of it.
+
+    Returns
+    -------
+    Dependence
+        With `value`, from 0 to 1, and `p_value`.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=500)
+    >>> vk.dependence(x, x**2).value > 0.8
+    True
     """
     one_of("baseline", baseline, ("auto", "shifted", "permutation"))
     for values in (x, y):

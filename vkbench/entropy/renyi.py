@@ -9,7 +9,23 @@ from ..estimation.error_entropy import error_entropy, robust_scale
 
 
 def renyi_entropy(samples: ArrayLike) -> float:
-    """Estimate H2, in nats, of the density that `samples` were drawn from."""
+    """Estimate H2, in nats, of the density that `samples` were drawn from.
+
+    Parameters
+    ----------
+    samples : array
+        At least 10.
+
+    Returns
+    -------
+    float
+        Minus infinity if the samples have no spread.
+
+    Examples
+    --------
+    >>> round(vk.entropy.renyi_entropy(np.random.default_rng(0).normal(size=2000)), 1)  # ln(2 √π) = 1.27
+    1.3
+    """
     values = signal("samples", samples)
     n = len(values)
     if n < 10:
@@ -23,7 +39,22 @@ def renyi_entropy(samples: ArrayLike) -> float:
 
 
 def worst_case_entropy(variance: float) -> float:
-    """The largest H2 of any density with this variance: equation (12)."""
+    """The largest H2 of any density with this variance: equation (12).
+
+    Parameters
+    ----------
+    variance : float
+
+    Returns
+    -------
+    float
+        In nats.
+
+    Examples
+    --------
+    >>> round(vk.entropy.worst_case_entropy(1.0), 3)
+    1.316
+    """
     return float(np.log(5 * np.sqrt(5) / 3) + np.log(positive_number("variance", variance)) / 2)
 
 
@@ -32,6 +63,23 @@ def worst_case_density(x: ArrayLike, variance: ArrayLike = 1.0, order: float = 2
 
     At the default order it is the parabola 3 / (4 sqrt(5v)) max(0, 1 - x² / (5v)). `variance` may be
     a covariance matrix; then the last axis of `x` holds the coordinates.
+
+    Parameters
+    ----------
+    x : array
+    variance : float or matrix
+    order : float
+        Of the entropy; above 1.
+
+    Returns
+    -------
+    array
+        The density at each point.
+
+    Examples
+    --------
+    >>> vk.entropy.worst_case_density([0.0, 3.0]).round(3)
+    array([0.335, 0.   ])
     """
     if positive_number("order", order) <= 1:
         raise ValueError(f"order must be above 1, not {order!r}.")

@@ -16,6 +16,20 @@ def heterogeneity(dependences: ArrayLike) -> float:
 
     This is the normalised Gini coefficient. Equation (16) as printed has 2^((k-1)/(N-1)) in place of
     2(k-1)/(N-1), and so lacks the properties that the paper states for it.
+
+    Parameters
+    ----------
+    dependences : list of float
+        Each from 0 to 1.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> vk.entropy.heterogeneity([0.0, 0.0, 0.7])
+    1.0
     """
     mu = np.sort(_dependences(dependences))
     if mu[0] == mu[-1]:
@@ -24,7 +38,23 @@ def heterogeneity(dependences: ArrayLike) -> float:
 
 
 def excluded(dependences: ArrayLike, mu_min: float = MU_MIN, eta_max: float = ETA_MAX) -> NDArray[np.bool_]:
-    """Rule (17): true where a dependence is at most `mu_min`, if the heterogeneity is at least `eta_max`."""
+    """Rule (17): true where a dependence is at most `mu_min`, if the heterogeneity is at least `eta_max`.
+
+    Parameters
+    ----------
+    dependences : list of float
+    mu_min, eta_max : float
+        All from 0 to 1.
+
+    Returns
+    -------
+    array of bool
+
+    Examples
+    --------
+    >>> vk.entropy.excluded([0.05, 0.1, 0.8]).tolist()
+    [True, True, False]
+    """
     check_thresholds(mu_min, eta_max)
     mu = _dependences(dependences)
     return (mu <= mu_min) & (heterogeneity(mu) >= eta_max)

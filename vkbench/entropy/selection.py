@@ -62,7 +62,23 @@ class Selection:
         return heterogeneity(self.dependences)
 
     def kept_by_rule(self, mu_min: float = MU_MIN, eta_max: float = ETA_MAX) -> list[Variable]:
-        """The candidates that the paper's rule (17) keeps at these thresholds."""
+        """The candidates that the paper's rule (17) keeps at these thresholds.
+
+        Parameters
+        ----------
+        mu_min, eta_max : float
+            As in `select_inputs`.
+
+        Returns
+        -------
+        list of (name, lag)
+
+        Examples
+        --------
+        >>> selection = vk.select_inputs(vk.entropy.two_of_eight(300), input_lags=2, output_lags=2)
+        >>> selection.kept_by_rule(mu_min=0.7, eta_max=0.0)
+        [('u2', 2), ('y', 1)]
+        """
         verdicts = excluded(self.dependences, mu_min, eta_max)
         return [variable for variable, out in zip(self.candidates, verdicts, strict=True) if not out]
 
@@ -120,6 +136,7 @@ def select_inputs(
     input_lags: int = 8,
     output_lags: int = 4,
     *,
+    output: str | int | None = None,
     method: str = "forward",
     mu_min: float = MU_MIN,
     eta_max: float = ETA_MAX,
@@ -133,14 +150,26 @@ def select_inputs(
     input_lags, output_lags : int
         The candidates are each input at lags 0 to `input_lags`, and the output at lags 1 to `output_lags`.
         Output lags stand in for the plant's long memory, but not for a delay: `input_lags` must cover that.
+    output : str or int, optional
+        Which of several outputs to explain; by default the first. The others are not candidates.
     method : {"forward", "paper"}
         "forward" adds candidates one by one while they improve a cubic model. "paper" is Chernyshov's
         rule (17), which judges each candidate alone and so keeps most lags of a smooth signal.
     mu_min, eta_max : float
         The rule excludes a candidate whose dependence is at most `mu_min`, if the heterogeneity of all
         the dependences is at least `eta_max`.
+
+    Returns
+    -------
+    Selection
+        With the names of the `inputs` that matter, the `selected` (name, lag) pairs, and a `table` of all candidates.
+
+    Examples
+    --------
+    >>> vk.select_inputs(vk.entropy.two_of_eight(500), input_lags=3, output_lags=2).inputs
+    ['u2', 'u6']
     """
-    require_data(data)
+    data = require_data(data).with_outputs(0 if output is None else output)
     input_lags = whole_number("input_lags", input_lags, 0, limits.MAX_DELAY)
     output_lags = whole_number("output_lags", output_lags, 0, limits.MAX_DELAY)
     whole_number(

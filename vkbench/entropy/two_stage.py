@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .. import limits
 from ..checks import Array, one_of, real_array, signal, whole_number
-from ..data import Data, require_data
+from ..data import Data, one_output
 from ..estimation.error_entropy import error_centre
 from .candidates import Candidates, Variable, variable_name
 from .minimax import confounded, minimum_entropy, minimum_variance
@@ -56,10 +56,29 @@ class FunctionFit:
         return worst_case_entropy(variance) if variance else -np.inf
 
     def predict(self, data: Data) -> Array:
-        """The output one step ahead, for each sample of `data`; NaN where the history is incomplete."""
+        """The output one step ahead, for each sample of `data`; NaN where the history is incomplete.
+
+        Parameters
+        ----------
+        data : Data
+
+        Returns
+        -------
+        array, (samples,)
+
+        Examples
+        --------
+        >>> data = vk.entropy.two_of_eight(300)
+        >>> def psi(theta, z):
+        ...     return theta @ [z["y", 1], z["y", 2], z["u2", 1], z["u6", 2] ** 2]
+        >>> fit = vk.entropy.fit_function(data, psi, start=[0, 0, 0, 0])
+        >>> fit.predict(vk.entropy.two_of_eight(100, seed=1)).shape
+        (100,)
+        """
+        data = one_output(data, None, "predict")
         for name, _ in self.variables:
-            one_of("signal", name, (*require_data(data).input_names, data.output_name))
-        lagged = Candidates(require_data(data), self.variables)
+            one_of("signal", name, (*data.input_names, data.output_name))
+        lagged = Candidates(data, self.variables)
         z = {variable: lagged.column(variable, lagged.rows) for variable in self.variables}
         predictions = np.full(len(data), np.nan)
         predictions[lagged.rows] = self.intercept + _evaluate(
@@ -96,6 +115,7 @@ def fit_function(
     Parameters
     ----------
     data : Data
+        With one output.
     psi : callable
         ``psi(theta, z)`` gives one prediction a sample. ``z["u", 2]`` is the array of u(t-2), and
         ``z["y", 1]`` that of y(t-1). The variables that it reads are the candidates.
@@ -109,6 +129,11 @@ def fit_function(
     mu_min, eta_max : float
         The thresholds of the paper's rule.
 
+    Returns
+    -------
+    FunctionFit
+        With `theta`, `intercept`, the `constants` that replace excluded variables, and `predict(data)`.
+
     Warns
     -----
     IdentifiabilityWarning
@@ -116,12 +141,17 @@ def fit_function(
 
     Examples
     --------
-    >>> fit_function(data, lambda theta, z: theta[0] * np.tanh(theta[1] * z["u", 1]), start=[1, 1])
+    >>> data = vk.entropy.two_of_eight(300)
+    >>> def psi(theta, z):
+    ...     return theta @ [z["y", 1], z["y", 2], z["u2", 1], z["u6", 2] ** 2]
+    >>> fit = vk.entropy.fit_function(data, psi, start=[0, 0, 0, 0])
+    >>> fit.theta.round(1)
+    array([ 1.2, -0.5,  0.4,  0.3])
     """
     one_of("loss", loss, ("squares", "entropy"))
     theta = signal("start", np.atleast_1d(real_array("start", start)))
     count = whole_number("the number of parameters", len(theta), 1, MAX_PARAMETERS)
-    lagged = Candidates(require_data(data), _variables_read(psi, theta, data))
+    lagged = Candidates(one_output(data, None, "fit_function"), _variables_read(psi, theta, data))
     rows = lagged.require_rows(count + len(lagged.variables) + 2)
     selection = None if select is None else Selection(lagged, select, mu_min, eta_max)
     kept = lagged.variables if selection is None else selection.selected

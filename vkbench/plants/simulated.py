@@ -35,6 +35,23 @@ def drive(samples: int = 500, seed: int = 0, noise: float = 0.02) -> Data:
 
     y = |α ω² / ((s + α)(s² + 2ζωs + ω²)) u| with α = 6, ω = 24 and ζ = 0.14, then a 12 Hz low-pass,
     plus white noise of standard deviation `noise`.
+
+    Parameters
+    ----------
+    samples : int
+    seed : int
+        Sets the input and the noise; the plant is always the same.
+    noise : float
+
+    Returns
+    -------
+    Data
+        Labelled as simulated.
+
+    Examples
+    --------
+    >>> vk.plants.drive(300, seed=1)
+    <Data drive (simulated): u -> y, 300 samples, dt = 0.02 s>
     """
     whole_number("samples", samples, 2, limits.MAX_SAMPLES)
     if not isinstance(noise, Real) or not 0 <= float(noise) < np.inf:
@@ -109,12 +126,34 @@ def random_plant(
     snr: float | None = None,
     **unknown: Any,
 ) -> Plant:
-    """A plant of one of the `KINDS`, with training data and fresh test data.
+    """A simulated plant with training data and fresh test data. What is not fixed is drawn from the seed.
 
-    What is not fixed by keyword is drawn from the seed: 200 to 5,000 `samples`, an `order` of 1 to 4,
-    `dynamics`, a static `curve`, a `delay` of 0 to 30, the `excitation`, the colour of the `noise` and an
-    `snr` of 22 to 40 dB (``math.inf`` for none). The three feedback plants have dynamics and curves of their
-    own and ignore `order`, `dynamics` and `curve`.
+    Parameters
+    ----------
+    kind : str
+        One of `KINDS`. The last three have feedback, and ignore `order`, `dynamics` and `curve`.
+    seed : int
+    samples, test_samples : int
+        The lengths of the two records. `samples` is drawn from 200 to 5,000.
+    order : int, optional
+        Of the main linear block; drawn from 1 to 4.
+    dynamics, curve, excitation, noise : str, optional
+        One of `DYNAMICS`, `CURVES`, `EXCITATIONS` and `NOISES`.
+    delay : int, optional
+        In samples; drawn from 0 to 30.
+    snr : float, optional
+        The signal-to-noise ratio; drawn from 22 to 40 dB. ``math.inf`` gives no noise.
+
+    Returns
+    -------
+    Plant
+        With `train`, `test`, the noise-free `clean` and `response(u)`, its `poles` and its `delay`.
+
+    Examples
+    --------
+    >>> plant = vk.plants.random_plant("wiener", seed=1, samples=400, delay=3)
+    >>> len(plant.train), plant.delay
+    (400, 3)
     """
     known = ("samples", "test_samples", "order", "dynamics", "curve", "delay", "excitation", "noise", "snr")
     no_unknown_options(unknown, known)

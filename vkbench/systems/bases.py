@@ -50,7 +50,21 @@ class Basis:
         return np.array([pole for section in self.sections for pole in section_poles(section)])
 
     def filter(self, u: ArrayLike) -> Array:
-        """The input filtered by each function, from rest: shape (samples, size)."""
+        """The input filtered by each function, from rest.
+
+        Parameters
+        ----------
+        u : array, (samples,)
+
+        Returns
+        -------
+        array, (samples, size)
+
+        Examples
+        --------
+        >>> vk.Laguerre(0.0, 2).filter([1, 2, 3]).tolist()
+        [[0.0, 0.0], [1.0, 0.0], [2.0, 1.0]]
+        """
         values = signal("u", u)
         matrices = np.array([section_matrix(section) for section in self.cascade])
         rows = np.full(2 * len(matrices), self.size)
@@ -60,11 +74,38 @@ class Basis:
         return out[:-1].T
 
     def impulse_response(self, samples: int) -> Array:
-        """The functions in time: shape (samples, size)."""
+        """The functions in time.
+
+        Parameters
+        ----------
+        samples : int
+
+        Returns
+        -------
+        array, (samples, size)
+
+        Examples
+        --------
+        >>> functions = vk.Kautz(0.9, -0.7, 4).impulse_response(500)
+        >>> np.allclose(functions.T @ functions, np.eye(4))
+        True
+        """
         return self.filter(np.arange(whole_number("samples", samples, 1, limits.MAX_SAMPLES)) == 0)
 
     def state_space(self) -> tuple[Array, Array, Array]:
-        """(A, B, C) with x(t+1) = A x(t) + B u(t) and the functions C x(t)."""
+        """The filters as one linear system.
+
+        Returns
+        -------
+        (A, B, C)
+            x(t+1) = A x(t) + B u(t), and the functions are C x(t).
+
+        Examples
+        --------
+        >>> a, b, c = vk.Laguerre(0.6, 3).state_space()
+        >>> a.diagonal()
+        array([0.6, 0.6, 0.6])
+        """
         count = 2 * len(self.order)
         update, entering = np.zeros((count, count + 1)), np.eye(count + 1)[count]
         for s, section in enumerate(self.cascade):
@@ -74,7 +115,23 @@ class Basis:
         return update[np.ix_(used, used)], update[used, count], np.eye(self.size, len(used))
 
     def frequency_response(self, omega: ArrayLike) -> np.ndarray:
-        """Each function at the frequencies `omega`, in rad/sample: shape (frequencies, size)."""
+        """Each function's gain at some frequencies.
+
+        Parameters
+        ----------
+        omega : array
+            In rad/sample.
+
+        Returns
+        -------
+        complex array, (frequencies, size)
+
+        Examples
+        --------
+        >>> np.abs(vk.Laguerre(0.6, 2).frequency_response([0.0, np.pi]))
+        array([[2. , 2. ],
+               [0.5, 0.5]])
+        """
         z = np.exp(1j * np.atleast_1d(np.asarray(omega, dtype=float)))
         entering, states = np.ones_like(z), []
         for section in self.cascade:
@@ -85,7 +142,22 @@ class Basis:
         return np.array(states)[self.slots].T
 
     def resized(self, size: int) -> Self:
-        """The same poles with another number of functions."""
+        """The same poles with another number of functions.
+
+        Parameters
+        ----------
+        size : int
+
+        Returns
+        -------
+        Basis
+            Of the same kind.
+
+        Examples
+        --------
+        >>> vk.Laguerre(0.6, 2).resized(5)
+        Laguerre(pole=0.6, size=5)
+        """
         basis = copy.copy(self)
         basis.size = whole_number("size", size, 1, limits.MAX_BASIS_SIZE)
         return basis
@@ -108,6 +180,18 @@ class Kautz(Basis):
 
     Every (b, c) in the open square (-1, 1)² is stable. The poles are complex where
     b²(1 - c)² + 4c < 0, and real elsewhere.
+
+    Parameters
+    ----------
+    b, c : float
+        Each between -1 and 1. For complex poles, b sets their angle and -c is the square of their radius.
+    size : int
+        The number of functions.
+
+    Examples
+    --------
+    >>> np.round(vk.Kautz(b=0.9, c=-0.7, size=6).pole, 3).item()
+    (0.765+0.339j)
     """
 
     def __init__(self, b: float, c: float, size: int) -> None:
@@ -115,7 +199,24 @@ class Kautz(Basis):
 
     @classmethod
     def from_pole(cls, p: complex, size: int) -> Kautz:
-        """The basis with the poles p and its conjugate."""
+        """The basis with the poles p and its conjugate.
+
+        Parameters
+        ----------
+        p : complex
+            Inside the unit circle.
+        size : int
+            The number of functions.
+
+        Returns
+        -------
+        Kautz
+
+        Examples
+        --------
+        >>> vk.Kautz.from_pole(0.5j, 4)
+        Kautz(b=0.0, c=-0.25, size=4)
+        """
         return cls(*pair_section(_stable_pole(p)), size)
 
     @property
@@ -136,7 +237,19 @@ class Kautz(Basis):
 
 
 class Laguerre(Basis):
-    """Laguerre functions with one real pole. A pole of 0 gives plain delays."""
+    """Laguerre functions with one real pole. A pole of 0 gives plain delays.
+
+    Parameters
+    ----------
+    pole : float
+        Between -1 and 1; the nearer to 1, the longer the memory.
+    size : int
+        The number of functions.
+
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Laguerre(pole=0.7, size=5))
+    """
 
     def __init__(self, pole: float, size: int) -> None:
         super().__init__([(pole,)], size)
@@ -154,6 +267,18 @@ class GOBF(Basis):
 
     Conjugates are implied; one that is listed all the same is not counted twice. A larger `size`
     repeats the poles in turn.
+
+    Parameters
+    ----------
+    poles : list of complex
+        Inside the unit circle.
+    size : int, optional
+        The number of functions; by default one for each pole, conjugates included.
+
+    Examples
+    --------
+    >>> vk.GOBF([0.9, 0.7 + 0.4j]).size
+    3
     """
 
     def __init__(self, poles: Iterable[complex], size: int | None = None) -> None:
@@ -173,7 +298,24 @@ class GOBF(Basis):
 
     @classmethod
     def from_sections(cls, sections: Iterable[Sequence[float]], size: int | None = None) -> GOBF:
-        """From sections, each (pole,) or (b, c). A (b, c) section may hold two real poles."""
+        """From sections, each (pole,) or (b, c). A (b, c) section may hold two real poles.
+
+        Parameters
+        ----------
+        sections : list of tuples
+            Every number lies between -1 and 1.
+        size : int, optional
+            As in `GOBF`.
+
+        Returns
+        -------
+        GOBF
+
+        Examples
+        --------
+        >>> vk.GOBF.from_sections([(0.9,), (0.8, -0.6)], size=6).poles.shape
+        (3,)
+        """
         basis = cls.__new__(cls)
         Basis.__init__(basis, sections, size)
         return basis
