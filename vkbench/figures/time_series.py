@@ -180,10 +180,26 @@ def signals_within(data: Data, test: Data | None, window: Window) -> go.Figure:
 def comparison(
     model: Model, train: Data, test: Data | None = None, warmup: int = 0, *, continued: bool = False
 ) -> go.Figure:
-    """Measured against free-run output, with the held-out data `test` shaded.
+    """Measured against free-run output, with the held-out data shaded.
 
-    The first `warmup` outputs of each record set its initial state and are not scored. With `continued`,
-    each test record instead goes on from the end of its training record.
+    Parameters
+    ----------
+    model : Model
+    train, test : Data
+        The data that it was fitted to and, optionally, data that it was not.
+    warmup : int
+        Each record's first outputs set its initial state and are not scored.
+    continued : bool
+        Each test record instead goes on from the end of its training record.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+
+    Examples
+    --------
+    >>> train, test = vk.datasets.load("simulated-drive")
+    >>> figure = vk.figures.comparison(vk.fit(train, vk.Kautz(0.9, -0.7, 4)), train, test, continued=True)
     """
     runs = [FreeRun.of(model, train, warmup)]
     if test is not None:

@@ -48,6 +48,22 @@ class Report:
         """Write the files and return their paths by ending.
 
         Only a rerun replaces a report: where `name` is another's, it gets a number, as in ``name-2``.
+
+        Parameters
+        ----------
+        folder : str or Path
+        name : str
+            What the files' names begin with.
+
+        Returns
+        -------
+        dict of Path
+
+        Examples
+        --------
+        >>> import nbformat
+        >>> nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("1 + 1")]), "mine.ipynb")
+        >>> paths = vk.report.run("mine.ipynb").save("reports", "first")
         """
         folder = writing.user_path(folder)
         names = (name if number == 1 else f"{name}-{number}" for number in count(1))

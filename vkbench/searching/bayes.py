@@ -80,7 +80,20 @@ class BayesianOptimiser:
         self.points, self.values = np.empty((0, len(self._low))), np.empty(0)
 
     def ask(self) -> Array:
-        """The point to evaluate next. It stays the same until a value is told."""
+        """The point to evaluate next. It stays the same until a value is told.
+
+        Returns
+        -------
+        array
+            With an entry for each variable.
+
+        Examples
+        --------
+        >>> from vkbench.searching.bayes import BayesianOptimiser
+        >>> optimiser = BayesianOptimiser([(0.0, 4.0)], initial=3)
+        >>> optimiser.ask().shape
+        (1,)
+        """
         if len(self.values) < len(self._initial):
             return self._initial[len(self.values)].copy()
         with one_blas_thread():
@@ -100,6 +113,26 @@ class BayesianOptimiser:
         return np.clip(self._low + chosen * (self._high - self._low), self._low, self._high)
 
     def tell(self, point: ArrayLike, value: ArrayLike) -> None:
+        """Add the function's value at a point, or at several.
+
+        Parameters
+        ----------
+        point : array
+            One point, or a row for each of several.
+        value : float or array
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> from vkbench.searching.bayes import BayesianOptimiser
+        >>> optimiser = BayesianOptimiser([(0.0, 4.0)], initial=3)
+        >>> optimiser.tell([0.0, 2.0, 4.0], [1.0, 1.0, 9.0])
+        >>> len(optimiser.values)
+        3
+        """
         point, told = self._rows(point), real_array("value", value).ravel()
         if len(point) != len(told):
             raise ValueError(f"There are {len(told)} values for {len(point)} points.")
@@ -107,13 +140,48 @@ class BayesianOptimiser:
         self._fitted = None
 
     def posterior(self, points: ArrayLike) -> tuple[Array, Array]:
-        """The mean and the standard deviation of the function at `points`."""
+        """The mean and the standard deviation of the function at `points`.
+
+        Parameters
+        ----------
+        points : array
+            A row for each point.
+
+        Returns
+        -------
+        (array, array)
+
+        Examples
+        --------
+        >>> from vkbench.searching.bayes import BayesianOptimiser
+        >>> optimiser = BayesianOptimiser([(0.0, 4.0)], initial=3)
+        >>> optimiser.tell([0.0, 2.0, 4.0], [1.0, 1.0, 9.0])
+        >>> mean, deviation = optimiser.posterior([1.0, 3.0])
+        """
         model = self._model()
         mean, deviation = model.predict(self._unit(self._rows(points)))
         return model.offset + model.scale * mean, model.scale * deviation
 
     def acquisition(self, points: ArrayLike) -> Array:
-        """How much each of `points` is worth evaluating; `ask` looks for the highest."""
+        """How much each of `points` is worth evaluating; `ask` looks for the highest.
+
+        Parameters
+        ----------
+        points : array
+            A row for each point.
+
+        Returns
+        -------
+        array
+
+        Examples
+        --------
+        >>> from vkbench.searching.bayes import BayesianOptimiser
+        >>> optimiser = BayesianOptimiser([(0.0, 4.0)], initial=3)
+        >>> optimiser.tell([0.0, 2.0, 4.0], [1.0, 1.0, 9.0])
+        >>> optimiser.acquisition([1.0, 3.0]).shape
+        (2,)
+        """
         return self._rating(self._unit(self._rows(points)))
 
     def proposals(self) -> Proposals:

@@ -54,7 +54,19 @@ class Comparison:
         return np.median(curves, axis=0)
 
     def to_pandas(self) -> pd.DataFrame:
-        """A row for each contender, the most often successful first and, among equals, the quickest."""
+        """A row for each contender, the most often successful first and, among equals, the quickest.
+
+        Returns
+        -------
+        DataFrame
+            The share of successes, the median and the worst error, and the median evaluations and seconds.
+
+        Examples
+        --------
+        >>> race = vk.searching.compare(vk.plants.drive(), 2, contenders={"descent": {"method": "lm"}}, runs=2)
+        >>> list(race.to_pandas().index)
+        ['descent']
+        """
         import pandas as pd
 
         rows, goal = {}, (1 + TOLERANCE) * self.lowest
@@ -71,7 +83,17 @@ class Comparison:
         return table.sort_values(["success (%)", "seconds"], ascending=[False, True])
 
     def verdict(self) -> str:
-        """Who wins on reliability, and who on a small budget, in words."""
+        """Who wins on reliability, and who on a small budget, in words.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> race = vk.searching.compare(vk.plants.drive(), 2, contenders={"descent": {"method": "lm"}}, runs=2)
+        >>> words = race.verdict()
+        """
         table = self.to_pandas()
         top = table[table["success (%)"] == table["success (%)"].max()]
         early = {name: self.median_best(name, "evaluations", np.array([40]))[0] for name in self.runs}
@@ -84,7 +106,17 @@ class Comparison:
         )
 
     def advice(self) -> str:
-        """Which contender to use on problems like this one, and which not to rely on."""
+        """Which contender to use on problems like this one, and which not to rely on.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> race = vk.searching.compare(vk.plants.drive(), 2, contenders={"descent": {"method": "lm"}}, runs=2)
+        >>> words = race.advice()
+        """
         table = self.to_pandas()
         success = table["success (%)"]
         reliable = table[success == success.max()]

@@ -122,6 +122,17 @@ class Trace:
         return dict(zip(self.names, self.parameters.T, strict=True)) | others
 
     def to_pandas(self) -> pd.DataFrame:
+        """The trace as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each evaluation.
+
+        Examples
+        --------
+        >>> table = vk.search(vk.plants.drive(), size=2, method="lm").trace.to_pandas()
+        """
         import pandas as pd
 
         return pd.DataFrame(self._columns())

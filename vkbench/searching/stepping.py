@@ -124,7 +124,18 @@ class Search:
         return Result(self.problem, self.method, self.region, poles, status, trace)
 
     def step(self) -> bool:
-        """Take one short step. False means that the search had ended."""
+        """Take one short step. False means that the search had ended.
+
+        Returns
+        -------
+        bool
+
+        Examples
+        --------
+        >>> running = vk.Search(vk.plants.drive(), size=2, method="lm")
+        >>> running.step()
+        True
+        """
         with self._stepping:
             if self.done:
                 return False
@@ -146,12 +157,36 @@ class Search:
         return True
 
     def stop(self) -> None:
-        """End the search after the step in hand, keeping what it has found."""
+        """End the search after the step in hand, keeping what it has found.
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> running = vk.Search(vk.plants.drive(), size=2, method="lm")
+        >>> running.stop()
+        >>> running.done
+        True
+        """
         if not self.done:
             self._status = Status.STOPPED
 
     def finish(self) -> Result:
-        """Take all the remaining steps. A KeyboardInterrupt passes on, and so ends a loop of searches too."""
+        """Take all the remaining steps. A KeyboardInterrupt passes on, and so ends a loop of searches too.
+
+        Returns
+        -------
+        Result
+            As from `vk.search`.
+
+        Examples
+        --------
+        >>> running = vk.Search(vk.plants.drive(), size=2, method="lm")
+        >>> running.finish().basis.size
+        2
+        """
         while self.step():
             pass
         return self.result

@@ -81,6 +81,20 @@ class Surface:
         """The surface for a smaller basis.
 
         For "mse" it is already known. For "validation" each size tunes its own prior, so it is computed now.
+
+        Parameters
+        ----------
+        size : int
+            At most this surface's.
+
+        Returns
+        -------
+        Surface
+
+        Examples
+        --------
+        >>> vk.surface(vk.plants.drive(), size=4, criterion="mse").at(2).size
+        2
         """
         if whole_number("size", size, 1) > self.size:
             raise ValueError(f"This surface has sizes up to {self.size}, not {size}.")

@@ -88,6 +88,25 @@ class Study:
         return {size: Search(self.data, size, criterion="mse").finish() for size in SIZES}
 
     def error(self, basis: Basis, held_out: bool = False, plain: bool = True) -> float:
+        """The free-run mean squared error of the second-degree model on a basis.
+
+        Parameters
+        ----------
+        basis : Basis
+        held_out : bool
+            Fit to the training part and score on the rest; otherwise fit to all the data and score on that.
+        plain : bool
+            The thesis's least-squares model, and otherwise the default of `vk.fit`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> study = vk.thesis.load("simulated-drive")
+        >>> mse = study.error(vk.Kautz(0.9, -0.7, 4), held_out=True)
+        """
         key = basis, held_out, plain
         if key not in self._errors:
             model = fit(self.train if held_out else self.data, basis, plain=plain)
@@ -96,11 +115,36 @@ class Study:
         return self._errors[key]
 
     def growth(self, basis: Basis, held_out: bool = False) -> Array:
-        """The error at each of `SIZES` with the poles of `basis`."""
+        """The error at each of `SIZES` with the poles of `basis`.
+
+        Parameters
+        ----------
+        basis, held_out
+            As in `error`.
+
+        Returns
+        -------
+        array
+
+        Examples
+        --------
+        >>> study = vk.thesis.load("simulated-drive")
+        >>> errors = study.growth(vk.Kautz(0.9, -0.7, 2))
+        """
         return np.array([self.error(basis.resized(size), held_out) for size in SIZES])
 
     def table_2(self) -> pd.DataFrame:
-        """Levenberg-Marquardt from 20 starts, with 2 functions."""
+        """Levenberg-Marquardt from 20 starts, with 2 functions.
+
+        Returns
+        -------
+        DataFrame
+            A row for each start.
+
+        Examples
+        --------
+        >>> table = vk.thesis.load("simulated-drive").table_2()
+        """
         rows = {
             test: {("start", "b"): start[0], ("start", "c"): start[1]}
             | self._printed(Kautz(*end, 2), error)
@@ -110,7 +154,17 @@ class Study:
         return _table(rows, "test")
 
     def table_3(self) -> pd.DataFrame:
-        """The same poles with 20 functions."""
+        """The same poles with 20 functions.
+
+        Returns
+        -------
+        DataFrame
+            A row for each start.
+
+        Examples
+        --------
+        >>> table = vk.thesis.load("simulated-drive").table_3()
+        """
         rows = {
             test: self._printed(Kautz.from_pole(pole, 20), error)
             | self._found("our descent's poles", self.descents[test].basis.resized(20), default=True)
@@ -119,7 +173,17 @@ class Study:
         return _table(rows, "test")
 
     def table_5(self) -> pd.DataFrame:
-        """Bayesian optimisation at each size."""
+        """Bayesian optimisation at each size.
+
+        Returns
+        -------
+        DataFrame
+            A row for each size.
+
+        Examples
+        --------
+        >>> table = vk.thesis.load("simulated-drive").table_5()
+        """
         rows = {
             size: self._printed(Kautz(*end, size), error)
             | self._found("our Bayesian optimisation", self.bayes[size].basis, default=True)
@@ -128,12 +192,32 @@ class Study:
         return _table(rows, "size")
 
     def table_global(self) -> pd.DataFrame:
-        """The global search, in the form of Table 5."""
+        """The global search, in the form of Table 5.
+
+        Returns
+        -------
+        DataFrame
+            A row for each size.
+
+        Examples
+        --------
+        >>> table = vk.thesis.load("simulated-drive").table_global()
+        """
         rows = {size: self._found("global search", self.best[size].basis, default=True) for size in SIZES}
         return _table(rows, "size")
 
     def table_6(self) -> pd.DataFrame:
-        """The best of each method with 20 functions, and the other papers that the thesis quotes."""
+        """The best of each method with 20 functions, and the other papers that the thesis quotes.
+
+        Returns
+        -------
+        DataFrame
+            A row for each method.
+
+        Examples
+        --------
+        >>> table = vk.thesis.load("simulated-drive").table_6()
+        """
         lm, bayes, *others = printed.TABLE_6
         ours = {
             lm: min((descent.basis.resized(20) for descent in self.descents.values()), key=self.error),

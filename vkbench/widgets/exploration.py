@@ -161,7 +161,19 @@ class Exploration:
         return "\n".join(lines) + "\n"
 
     def save(self) -> Path:
-        """Save the model in the folder of models under a new name, and return its path."""
+        """Save the model in the folder of models under a new name, and return its path.
+
+        Returns
+        -------
+        Path
+
+        Examples
+        --------
+        >>> explorer = vk.widgets.explore(size=2, method=None, interactive=False)  # doctest: +ELLIPSIS
+        Figure(...
+        >>> vk.load_model(explorer.save()).basis.size
+        2
+        """
         setting = self.setting
         model = self.split.fitted(setting).model
         model.save(path := free_path(model_path(model, setting.label), lambda _: False))

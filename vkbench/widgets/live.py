@@ -83,7 +83,22 @@ class LiveFigure(anywidget.AnyWidget):
             self.show(figure)
 
     def show(self, figure: go.Figure | Mapping[str, Any], **layout: Any) -> None:
-        """Draw a figure, or plain dictionaries with its "data" and "layout", with `layout` overridden."""
+        """Draw a figure, or plain dictionaries with its "data" and "layout", with `layout` overridden.
+
+        Parameters
+        ----------
+        figure : plotly Figure or dict
+        layout
+            Entries of a plotly layout.
+
+        Returns
+        -------
+        None
+
+        Examples
+        --------
+        >>> vk.widgets.LiveFigure().show(vk.figures.unit_circle(vk.Laguerre(0.5, 2)), height=300)
+        """
         parts = figure.to_plotly_json() if isinstance(figure, go.Figure) else figure
         merged = {"template": _TEMPLATE, **parts["layout"], **layout}
         self.figure = to_json_plotly({"data": parts["data"], "layout": merged})

@@ -95,7 +95,21 @@ class Source:
             follower()
 
     def score(self, model: Model) -> Score | None:
-        """A model's free-run error on the held-out data, if there is any."""
+        """A model's free-run error on the held-out data, if there is any.
+
+        Parameters
+        ----------
+        model : Model
+
+        Returns
+        -------
+        Score or None
+
+        Examples
+        --------
+        >>> source = vk.widgets.choose_data("simulated-drive", interactive=False, plot=False)
+        >>> rmse = source.score(vk.fit(source.train, vk.Kautz(0.9, -0.7, 4))).rmse
+        """
         if self.test is None:
             return None
         return (
@@ -105,7 +119,18 @@ class Source:
         )
 
     def code(self) -> str:
-        """The Python that gives `train` and `test`."""
+        """The Python that gives `train` and `test`.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> source = vk.widgets.choose_data("simulated-drive", interactive=False, plot=False)
+        >>> "simulated-drive" in source.code()
+        True
+        """
         if is_data_set(self.data) and not self.options:
             return f"train, test = vk.datasets.load({self.data!r})"
         source, note = repr(self.data), ""
