@@ -8,6 +8,7 @@ import numpy as np
 import vkbench as vk
 from vkbench.estimation.estimate import Estimate
 from vkbench.estimation.experiment import Experiment
+from vkbench.estimation.finishing import Part
 from vkbench.model.findings import Findings, Tried
 from vkbench.systems.channels import FEEDBACK, STATIC_MAP, Channel
 from vkbench.systems.curves import Limit, Spline
@@ -54,7 +55,12 @@ def inputs(model, samples=200, seed=1):
 
 
 def model_of(system, data, findings=Findings()):  # noqa: B008
-    return vk.Model.of(Estimate.at_rest(system, Experiment.of(data)), data, *[findings] * data.n_outputs)
+    return vk.Model.of(
+        Part.of(Estimate.at_rest(system, experiment := Experiment.of(data))),
+        experiment,
+        data,
+        *[findings] * data.n_outputs,
+    )
 
 
 def with_leader(model, **changes):

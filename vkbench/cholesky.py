@@ -8,6 +8,9 @@ from .compiled import fortran_routine, kernel
 
 LEAST_JITTER = 1e-13  # a little above the rounding error of a unit diagonal
 _JITTER_GROWTH = 1000.0
+_NOTHING = (
+    1e-150  # a column with a smaller squared length holds only what keeps sensitivities from being denormal
+)
 
 _potrf = fortran_routine("lapack", "dpotrf", 5)
 _potri = fortran_routine("lapack", "dpotri", 5)
@@ -69,7 +72,9 @@ def _factorise(
     """LAPACK takes its arguments by address: `integers` has the size, the status, a count and the stride."""
     size, at = len(matrix), integers.ctypes.data
     for i in range(size):
-        scale[i] = 1 / np.sqrt(matrix[i, i]) if 0 < matrix[i, i] < np.inf and damping[i] < np.inf else 0.0
+        scale[i] = (
+            1 / np.sqrt(matrix[i, i]) if _NOTHING < matrix[i, i] < np.inf and damping[i] < np.inf else 0.0
+        )
     while True:
         for i in range(size):
             for j in range(size):

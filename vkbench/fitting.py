@@ -14,8 +14,9 @@ from .checks import no_unknown_options, one_of, whole_number
 from .compiled import one_blas_thread
 from .data import Data, require_data
 from .estimation.estimate import Estimate
+from .estimation.examination import require_varying
 from .estimation.experiment import FOLDS, LEAD_IN, LONGEST_LEAD_IN, Experiment
-from .estimation.finishing import finished
+from .estimation.finishing import Part, finished
 from .estimation.learned_prior import learn_prior
 from .estimation.noise import Noise, mean_square
 from .estimation.output_error import GROUPS
@@ -27,6 +28,7 @@ from .estimation.robust import minimum_entropy
 from .estimation.starts import block_starts, loop_starts
 from .model import Model
 from .model.findings import Findings
+from .model.model import scored_on
 from .systems.bases import Basis, Laguerre
 from .systems.channels import FEEDBACK, STATIC_MAP, Channel
 from .systems.monomials import Monomials, require_term_count, term_count
@@ -112,6 +114,8 @@ def fit(
     """
     no_unknown_options(unknown, list(signature(fit).parameters)[:-1])
     if require_data(data).n_outputs > 1:
+        for name, y in zip(data.output_names, data.y.T, strict=True):
+            require_varying(name, y)
         options: dict[str, Any] = {
             "plain": plain,
             "delay": delay,
@@ -161,28 +165,29 @@ def fit(
                 method = "least squares with a prior tuned on held-out blocks"
         if robust:
             estimate, held_out = minimum_entropy(estimate, free, centred=not plain), None
-            method = "minimum error entropy, with outliers left out of the error below"
+            method = "minimum error entropy"
         if learned:
             estimate, held_out = _learned(estimate), None
             method = f"{method if robust else 'least squares'} with a learned prior"
-        estimate = estimate if plain and not robust else finished(estimate, None if plain else whole)
-        scale = float(whole.scaling.y_scale[0])
-        noise = estimate.prior.noise
-        training = scale * math.sqrt(estimate.error() if noise.drift else noise.variance)
-        findings = Findings(
-            data.label,
-            whole.samples,
-            method,
-            training,
-            held_out and scale * math.sqrt(held_out),
-            robust=robust,
+        part = (
+            replace(Part.of(estimate), refitted=free)
+            if plain and not robust
+            else finished(estimate, None if plain else whole, None if held_out else free)
         )
-        if iterated and estimate.experiment.length < whole.length:
-            note = (
-                f"To keep the fit quick, its iterations used {estimate.experiment.length:,} of the samples."
-            )
-            findings = replace(findings, notes=(note,))
-        return Model.of(estimate, data, findings)
+    is_partial = iterated and estimate.experiment.length < whole.length
+    low, high = whole.scaling.unscaled_outputs(whole.output_range)[:, 0].tolist()
+    findings = Findings(
+        data.label,
+        whole.samples,
+        method,
+        held_out_rmse=held_out and float(whole.scaling.y_scale[0]) * math.sqrt(held_out),
+        notes=(f"To keep the fit quick, its iterations used {estimate.experiment.length:,} of the samples.",)
+        * is_partial,
+        output_range=(low, high),
+        plain=plain,
+        robust=robust,
+    )
+    return scored_on(Model.of(part, whole, data, findings), data, lazily=True)
 
 
 def _experiment(data: Data, channels: list[Channel], plain: bool, centre: bool) -> Experiment:

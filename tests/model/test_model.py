@@ -109,7 +109,9 @@ def test_a_score_can_carry_the_state_over_from_earlier_data(name):
     data = measurements(FITS[name][0], [130, 130], seed=5, noise=0)
     earlier, later = data[:100], data[100:]
     assert (
-        fitted(name).score(later, after=earlier).rmse < 0.02 * data.y.std() < fitted(name).score(later).rmse
+        fitted(name).score(later, after=earlier).rmse
+        < 0.02 * data.y.std()
+        < fitted(name).score(later, warmup=0).rmse
     )
 
 

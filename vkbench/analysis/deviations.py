@@ -85,12 +85,6 @@ def _observed_part(system: StateSpace) -> tuple[StateSpace, np.ndarray]:
     seen = np.count_nonzero(c, axis=0) > 0
     if seen.any():
         seen = np.isfinite(dijkstra(system.a != 0, indices=np.flatnonzero(seen), min_only=True))
-    dynamics = Weights(np.hstack([system.a[np.ix_(seen, seen)], system.b[seen]]))
-    modes = (dynamics,) if seen.any() else ()
-    return replace(system, modes=modes, readout=Weights(np.hstack([c[:, seen], rest]))), seen
-
-
-def _independent(factor: Array) -> Array:
-    """A factor of the same covariance, with orthogonal columns and none of zeros."""
-    directions, sizes, _ = np.linalg.svd(factor, full_matrices=False)
-    return (directions * sizes)[:, sizes > _NEGLIGIBLE_SPREAD * sizes.max(initial=0.0)]
+    blocks = [system.a[np.ix_(seen, seen)]] * int(seen.any())
+    observed = StateSpace.linear(system.channels, blocks, system.b[seen], np.hstack([c[:, seen], rest]))
+    return replace(system, modes=observed.modes, drive=observed.drive, readout=observed.readout), seen

@@ -9,11 +9,13 @@ from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..checks import Array
 from ..systems.bases import no_slower_than
 from ..systems.cascade import as_pair
 from ..systems.series import Series
+from ..systems.state_space import StateSpace
 from ..systems.system import System
 from .estimate import Estimate
 from .output_error import Admission
@@ -22,6 +24,8 @@ from .prior import Prior
 STRENGTHS = (1e-14, 1e10)  # the weakest and the strongest penalty
 _SCALE_HOLD = 0.01  # for each sample, on a scale that the coefficients could undo
 _READOUT_HOLD = 0.1  # of the noise level
+_MATRIX_HOLD = 0.1  # of the noise level
+_SLOWEST_DECAY = 0.3  # times the drift rate; what is slower still is an integrator's job
 _SPAN_QUANTILE = 2e-4  # samples of z beyond it are too few to fix a spline's slope on their own
 
 
@@ -141,3 +145,64 @@ def _(system: Series, prior: Prior, determined: Array, values: Array) -> Array:
                 powers / max(powers**2 @ determined / (known + 1e-30), 1)
             )
     return penalties
+
+
+@conditioned.register
+def _(system: StateSpace, estimate: Estimate, free: Collection[str], trace: Array) -> Conditioned:
+    """Any change of the states' coordinates gives the same model, so every matrix is held lightly."""
+    level, groups = estimate.prior.level, system.form.groups
+    holds: dict[str, Array] = {
+        g: _MATRIX_HOLD * level * np.eye(len(groups[g]))
+        for g in ("dynamics", "input", "output")
+        if g in groups
+    }
+    if system.projection:
+        seen = np.column_stack([system.signals("x", trace), system.signals("u", trace), np.ones(len(trace))])
+        each = level * (seen.T @ seen / len(seen) + 1e-4 * np.eye(seen.shape[1]))
+        holds["projection"] = np.kron(np.eye(system.n_units), each)
+    slowest = max(np.abs(system.poles).max(initial=0.0), 1 - _SLOWEST_DECAY * estimate.experiment.drift_rate)
+    sizes = {len(mode.matrix) for mode in system.modes}
+    places = [
+        np.array(
+            [
+                np.arange(part.start, part.stop)
+                for block, part in system.form.slots
+                if block in system.modes and len(block.values) == size**2
+            ]
+        ).reshape(-1, size, size)
+        for size in sizes
+    ]
+
+    def admitted(values: Array) -> Array | None:
+        """The units are bounded, so a stable A keeps every signal bounded."""
+        if np.isfinite(values[groups["dynamics"]]).all():
+            radius = max(np.abs(np.linalg.eigvals(values[own])).max() for own in places)
+            return values if radius <= slowest + 1e-12 else None
+        return None
+
+    return Conditioned(system, holds, admitted if places and "dynamics" in free else None)
+
+
+@balanced.register
+def _(system: StateSpace, prior: Prior, determined: Array, values: Array) -> Array:
+    """One strength for Bw, and one for Dw."""
+    is_fed_back = np.arange(len(values)) < (system.feedback.values.size if system.feedback else 0)
+    return _balanced_groups(prior, [is_fed_back, ~is_fed_back], determined, values)
+
+
+def whitening(x: Array) -> Array:
+    """The matrix that makes the columns of `x` uncorrelated and of unit variance, as far as they vary."""
+    centred = x - x.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(x))
+    return (axes / np.sqrt(variances.clip(1e-8 * variances.max(initial=0.0) + 1e-20))).T
+
+
+def rebased(estimate: Estimate[StateSpace]) -> Estimate[StateSpace]:
+    """A linear model in states that are white within each block of A. One with units keeps the states of its prior."""
+    system, n = estimate.system, estimate.system.order
+    if system.projection or not n:
+        return estimate
+    blocks = np.hsplit(estimate.signals("x"), np.cumsum([len(mode.matrix) for mode in system.modes])[:-1])
+    forward = block_diag(*map(whitening, blocks))
+    states = tuple(np.append(forward @ state[:n], state[n:]) for state in estimate.states)
+    return replace(estimate, system=system.transformed(forward), states=states)

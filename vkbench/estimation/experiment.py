@@ -18,6 +18,8 @@ from .noise import Noise
 FOLDS = 4
 LEAD_IN = -1  # the fold of a record's first samples, which depend on its unknown initial state
 LONGEST_LEAD_IN = 1000
+_NEAR_ZERO = 0.02  # of the range: a random input never quite reaches its end
+_HELD = 3  # samples
 _LARGEST_SCALED = 1e100  # leaves room for any gain, so that a finite input gives a finite output
 
 
@@ -71,6 +73,7 @@ class Experiment:
     input_range: Array  # (2, inputs), in the user's units
     output_range: Array  # (2, outputs), scaled
     shortest_lead_in: int = 0
+    whole_records: bool = False  # whether the folds are made of whole records, or of like times in each
 
     @classmethod
     def of(cls, data: Data, *, plain: bool = False, centre: bool = True) -> Experiment:
@@ -86,7 +89,7 @@ class Experiment:
             scaling = Scaling(rest, u_scale, np.zeros(data.n_outputs), y_scale)
         else:
             means, spreads = _means_and_spreads(u)
-            rest = rest_levels(input_range, means)
+            rest = _rest_levels(data, input_range, means)
             scaling = Scaling(means if centre else rest, spreads, *_means_and_spreads(y))
         return cls(
             scaled_records(data, scaling),
@@ -138,7 +141,15 @@ class Experiment:
     @cached_property
     def blocks(self) -> list[list[tuple[int, int, int]]]:
         """(start, stop, fold) along each record. Folds have equally many outputs."""
-        return [self._blocks(record) for record in self.records]
+        blocks = [self._blocks(record) for record in self.records]
+        if not self.whole_records:
+            return blocks
+        scored = ([block for block in own if block[2] != LEAD_IN] for own in blocks)
+        return [
+            [block for block in own if block[2] == LEAD_IN]
+            + ([(rest[0][0], rest[-1][1], k % FOLDS)] if rest else [])
+            for k, (own, rest) in enumerate(zip(blocks, scored, strict=True))
+        ]
 
     def _blocks(self, record: WeightedRecord) -> list[tuple[int, int, int]]:
         length, missing = len(record.y), np.isnan(record.y)
@@ -193,10 +204,12 @@ class Experiment:
         return replace(self, records=tuple(WeightedRecord.of(record.u, part) for record, part in parts))
 
     def of_outputs(self, columns: list[int]) -> Experiment:
+        if columns == list(range(self.n_outputs)):
+            return self
         records = (WeightedRecord(u, y.take(columns, 1), w.take(columns, 1)) for u, y, w in self.records)
         return replace(
             self,
-            records=tuple(record for record in records if record.weight.any()),
+            records=tuple(records),
             scaling=self.scaling.of_outputs(columns),
             output_range=self.output_range[:, columns],
         )
@@ -209,10 +222,13 @@ class Experiment:
         return replace(self, records=tuple(self.records[k].part(part) for k, part in places))
 
 
-def rest_levels(input_range: Array, means: Array) -> Array:
-    """Zero for an input whose range holds zero or comes near it, and otherwise its mean."""
-    reach = 0.25 * (input_range[1] - input_range[0])
-    return np.where((input_range[0] - reach <= 0) & (input_range[1] + reach >= 0), 0.0, means)
+def _rest_levels(data: Data, input_range: Array, means: Array) -> Array:
+    """Zero if the data saw it; else the level at which the input was held as the records began; else its mean."""
+    reach = _NEAR_ZERO * (input_range[1] - input_range[0])
+    if (holds_zero := (input_range[0] - reach <= 0) & (input_range[1] + reach >= 0)).all():
+        return np.zeros(len(means))
+    starts = np.array([np.where((u[:_HELD] == u[0]).all(axis=0), u[0], means) for u, _ in data.records])
+    return np.where(holds_zero, 0.0, np.sort(starts, axis=0)[len(starts) // 2])
 
 
 def scaled_records(data: Data, scaling: Scaling) -> tuple[WeightedRecord, ...]:

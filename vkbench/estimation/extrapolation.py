@@ -5,6 +5,7 @@ costs accuracy; where it only approximates, not clipping is ruinous. So the larg
 data are held out, and the limits are wide only if the unclipped polynomial predicts them better.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,14 +15,16 @@ from ..systems.monomials import Monomials
 from ..systems.polynomial import Polynomial
 from ..systems.series import Series
 from ..systems.simulation import Simulation
+from ..systems.steady import linearised
 from ..systems.system import System
 from .estimate import Estimate
-from .initial_state import rest_state
 from .noise import mean_square
 from .refinement import refine
 
 NARROW, _MODEST, _WIDE = 0.02, 0.1, 0.5  # of each variable's range, on either side
 _HELD_OUT_SHARE = 0.15
+_TAME_GROWTH = 0.1  # times the drift rate: over a whole record it grows by a third
+_EXACT = 1e-10  # of the output's variance: a polynomial that predicts so well needs no limits
 _CHUNK = 20_000
 
 
@@ -31,9 +34,16 @@ def has_products(system: System) -> bool:
 
 def limited(estimate: Estimate, margin: float, counted: np.ndarray | None = None) -> Estimate:
     """With limits on z: its range in the `counted` samples, or in all, widened by `margin` of it."""
-    if not has_products(estimate.system):
+    if not has_products(estimate.system) or margin == math.inf:
         return estimate
     seen = _variable_range(estimate, counted)
+    if (
+        margin == _WIDE and not estimate.system.has_loop
+    ):  # a law holds wherever inputs in their range can take z
+        ends = estimate.experiment.scaling.inputs(estimate.experiment.input_range)
+        held = [estimate.system.trace(u[None], estimate.system.steady_state(u))[0] for u in ends]
+        reached = np.vstack([seen, estimate.system.signals("z", np.array(held))])
+        seen = np.array([reached.min(axis=0), reached.max(axis=0)])
     limits = seen + margin * (seen[1] - seen[0]) * [[-1], [1]]
     return replace(estimate, system=estimate.system.with_limits(limits if np.isfinite(seen).all() else None))
 
@@ -79,35 +89,18 @@ def trusted_margin(estimate: Estimate) -> float:
     )
     if not (outer := mean_square(free[~inner])) < clipped:
         return NARROW
+    if outer < _EXACT and not system.has_loop:
+        return math.inf
     is_the_law = outer < 0.5 * clipped and outer < 4 * mean_square(free[inner])
     return _WIDE if is_the_law else _MODEST if system.monomials.degree <= 4 else NARROW
 
 
-def runaway(estimate: Estimate, linear: System) -> float:
-    """How badly a loop runs away or latches up on inputs like the training ones, as a mean square like an error.
-
-    The inputs are the training inputs backwards, with their pieces swapped, and a little larger. A sample counts if
-    it is far beyond the output's range, or much further from a `linear` model than on the training input.
-    """
-    system, experiment = estimate.system, estimate.experiment
-    if not system.has_loop:
-        return 0.0
-    low, high = experiment.output_range
-    rest, squares = rest_state(system, experiment), []
-    for record, state in zip(experiment.records, estimate.states, strict=True):
-        pieces = np.array_split(record.u, 8)
-        swapped = [np.concatenate([pieces[k * stride % 8] for k in range(8)]) for stride in (3, 5)]
-        trials = [
-            (record.u, state),
-            (record.u, rest),
-            *((u, state) for u in (record.u[::-1].copy(), *swapped, 1.05 * record.u)),
-        ]
-        usual = None
-        for u, start in trials:
-            y, expected = system.run(u, start)[0], linear.run(u, linear.steady_state(experiment.rest))[0]
-            gap = np.abs(y - expected)
-            usual = gap.max() if usual is None else usual
-            beyond = np.maximum(y - np.maximum(high, expected), np.minimum(low, expected) - y)
-            lost = (beyond > 0.3 * (high - low)) | (gap > 1.5 * usual + 0.2 * (high - low))
-            squares.append(gap**2 * lost)
-    return float(np.concatenate(squares).mean())
+def without_needless_limit(estimate: Estimate) -> Estimate:
+    """A linear loop needs no guard unless it is clearly unstable, and one that integrates must be free to ramp."""
+    system = estimate.system
+    if not (isinstance(system, Series) and system.limit and system.is_linear):
+        return estimate
+    free = replace(system, limit=None)
+    poles = linearised(free.form, estimate.experiment.rest, estimate.states[0])[0].poles
+    is_tame = np.abs(poles).max(initial=0.0) < 1 + _TAME_GROWTH * estimate.experiment.drift_rate
+    return replace(estimate, system=free) if is_tame else estimate

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,20 +13,29 @@ from ..systems.form import require
 from ..systems.system import System
 from .estimate import Estimate
 from .experiment import Experiment
-from .extrapolation import has_products, limited, trusted_margin
-from .initial_state import likeliest_start, rest_state, state_spread
+from .extrapolation import has_products, limited, trusted_margin, without_needless_limit
+from .initial_state import likeliest_start, needed_warmup, rest_state, state_spread
 from .noise import Noise
+from .output_error import GROUPS
 from .prior import Prior, StateSpread
+
+_LEVEL_WARMUP = 10  # outputs, to find a level that has drifted
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A system with its state at rest, the distribution of the states seen in training, and its prior and noise."""
+    """A system with its state at rest, the distribution of the states seen in training, and its prior and noise.
+
+    To validate it, the groups in `refitted` are fitted again, or with None the regression that made it. `margin` is
+    how far its limits lie beyond what it saw.
+    """
 
     system: System
     rest_state: Array
     spread: StateSpread
     prior: Prior
+    refitted: tuple[str, ...] | None = GROUPS
+    margin: float = 0.0
 
     @classmethod
     def of(cls, estimate: Estimate) -> Part:
@@ -34,6 +45,18 @@ class Part:
     @property
     def drifts(self) -> bool:
         return any(noise.drift for noise in self.prior.noises)
+
+    def drifting(self, variances: Array) -> Part:
+        """Knowing that each output's level drifts by so much more."""
+        noises = (
+            replace(n, drift=n.drift + more)
+            for n, more in zip(self.prior.noises, variances.tolist(), strict=True)
+        )
+        return replace(self, prior=replace(self.prior, noises=tuple(noises))) if variances.any() else self
+
+    @cached_property
+    def warmup(self) -> int:
+        return max(needed_warmup(self.system, self.prior, self.spread), _LEVEL_WARMUP * self.drifts)
 
     def start(self, window: Experiment) -> tuple[Array, Array]:
         """The state and the outputs' levels that explain the one record in `window`; rest if it has no outputs."""
@@ -60,11 +83,13 @@ class Part:
             require(is_stable, "The noise must be a stable process")
 
 
-def finished(estimate: Estimate, whole: Experiment | None) -> Estimate:
+def finished(estimate: Estimate, whole: Experiment | None, refitted: Sequence[str] | None) -> Part:
     """With its residuals' noise model and, given all the training data, limits against wild extrapolation."""
     noises = tuple(Noise.with_drift(column) for column in estimate.residuals().T)
-    estimate = replace(estimate, prior=replace(estimate.prior, noises=noises))
-    if whole is None or not has_products(estimate.system):
-        return estimate
-    everywhere = estimate if whole.length == estimate.experiment.length else estimate.on(whole)
-    return replace(estimate, system=limited(everywhere, trusted_margin(estimate)).system)
+    estimate, margin = replace(estimate, prior=replace(estimate.prior, noises=noises)), 0.0
+    estimate = without_needless_limit(estimate)
+    if whole is not None and has_products(estimate.system):
+        everywhere = estimate if whole.length == estimate.experiment.length else estimate.on(whole)
+        margin = trusted_margin(estimate)
+        estimate = replace(estimate, system=limited(everywhere, margin).system)
+    return replace(Part.of(estimate), refitted=None if refitted is None else tuple(refitted), margin=margin)

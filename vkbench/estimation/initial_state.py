@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks import Array
+from ..cholesky import Cholesky
 from ..marquardt import Point, Settings, minimise
+from ..systems.simulation import Simulation, Tangent
 from ..systems.steady import settled
 from ..systems.system import System
 from .estimate import Estimate
@@ -15,9 +17,12 @@ from .output_error import OutputError
 from .prior import Prior, StateSpread
 from .refinement import prepared
 
-_DRAWS, _STARTS = 96, 6  # random states tried for a nonlinear system, and how many of the best are refined
+_DRAWS, _DRAWS_A_START = 96, 16  # random states tried for a nonlinear system, of which the best are refined
 _SPREAD_RECORDS, _SPREAD_SAMPLES = 20, 2000
 _SEEN_DELAY = 100  # samples of a delay line
+_WARMUPS = (10, 20, 30, 50, 100, 200)
+_SCORED_AFTER, _LEFT_OF_TRANSIENT = 300, 0.25  # over so many samples, its share of the noise's variance
+_LEAST_VARIANCE = 1e-6
 _SHORTEST_OPENING = 20  # samples
 _NEGLIGIBLE_START = 0.02  # of the squared error
 
@@ -66,11 +71,11 @@ def state_spread(estimate: Estimate, rest: Array) -> StateSpread:
 
 
 def likeliest_start(
-    system: System, prior: Prior, spread: StateSpread, guess: Array, window: Experiment, thorough: bool = True
+    system: System, prior: Prior, spread: StateSpread, guess: Array, window: Experiment, draws: int = _DRAWS
 ) -> tuple[Array, Array]:
     """The most probable state given the outputs in `window`, and the level by which each output has drifted.
 
-    If `thorough`, a nonlinear system is also tried from random states. The levels enter linearly, so they are
+    A nonlinear system is also tried from the best of so many random `draws`. The levels enter linearly, so they are
     projected out.
     """
     prior, (_, y, weight) = replace(prior, coloured=True), window.records[0]
@@ -98,11 +103,40 @@ def likeliest_start(
     starts = [problem.start]
     if not system.is_linear:
         starts.append(np.zeros(len(problem.start)))
-        draws = np.random.default_rng(0).standard_normal((_DRAWS * thorough, len(problem.start)))
-        starts += sorted(draws, key=lambda draw: evaluate(draw).cost)[:_STARTS]
+        drawn = np.random.default_rng(0).standard_normal((draws, len(problem.start)))
+        starts += sorted(drawn, key=lambda draw: evaluate(draw).cost)[: draws // _DRAWS_A_START]
     settings = Settings(25, update="nielsen", improvement_tolerance=1e-5)
     best = min((minimise(evaluate, start, settings) for start in starts), key=lambda point: point.cost)
     return problem.at(best.x).states[0], gram(best.x, ())[1]
+
+
+def needed_warmup(system: System, prior: Prior, spread: StateSpread) -> int:
+    """How many outputs find the state so well that what is left of its transient is small beside the noise.
+
+    It is the linear estimate's covariance, along the run from the mean state. A delay adds its length.
+    """
+    form, dynamic = system.form, len(system.form.states)
+    if not dynamic or not spread.factor.size:
+        return system.delay
+    u, tangent = (
+        np.zeros((system.delay + _WARMUPS[-1] + _SCORED_AFTER, 1 + max(c.source for c in system.inputs))),
+        Tangent.of(form, np.empty(0, int), spread.factor),
+    )
+    rows = Simulation(form, spread.mean, tangent).rows(u, 0, len(u))[system.delay :, :, :-1]
+    rows = (
+        np.nan_to_num(rows).clip(-WILD, WILD)
+        / np.sqrt([max(n.variance, _LEAST_VARIANCE) for n in prior.noises])[:, None]
+    )
+    # A nonlinear system has several states that explain a few outputs.
+    fewest = (1 if system.is_linear else 2) * min(spread.factor.shape[1], dynamic) / len(form.outputs)
+    for warmup in (own for own in _WARMUPS[:-1] if own >= fewest):
+        seen, later = (
+            part.reshape(-1, rows.shape[2]) for part in (rows[:warmup], rows[warmup:][:_SCORED_AFTER])
+        )
+        left = Cholesky(seen.T @ seen + np.eye(rows.shape[2])).solve(later.T @ later).trace()
+        if left < _LEFT_OF_TRANSIENT * len(later):
+            return system.delay + warmup
+    return system.delay + _WARMUPS[-1]
 
 
 def restarted(estimate: Estimate) -> Estimate:

@@ -12,7 +12,7 @@ The chain rule carries these back to s, the noise filter, W, the poles and the i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from scipy.optimize import minimize
 from ..checks import Array
 from ..systems.monomials import Monomials, multiply_back, term_count
 from ..systems.series import Series
+from . import stopping
 from .estimate import Estimate
 from .noise import Noise
 from .prior import Prior
@@ -133,7 +134,6 @@ def learn_prior(
     projection: Array | None = None,
     colour: float = 0.995,
     iterations: int = 80,
-    checkpoint: Callable[[], None] = lambda: None,
 ) -> Estimate:
     """Maximise the marginal likelihood, starting from the poles, states and residuals of `estimate`.
 
@@ -148,7 +148,7 @@ def learn_prior(
     units[likelihood.edges[2] :] = 0.3
 
     def scaled(point: Array) -> tuple[float, Array]:
-        checkpoint()
+        stopping.checkpoint.get()()
         with np.errstate(over="ignore", invalid="ignore"):
             cost, gradient = likelihood(point * units)
         return cost, gradient * units

@@ -9,6 +9,7 @@ from ..compiled import kernel
 from .autoregression import burg
 
 WILD = 1e6  # a scaled residual beyond this comes from a run that diverged, and is cut so that squares stay finite
+_BEYOND_CHANCE = 1.5  # low, since a level that is allowed for needlessly costs little
 _LARGEST_REFLECTION = 0.999
 
 
@@ -48,7 +49,7 @@ class Noise:
         by_chance = noise.variance * noise.innovation_share / (1 + noise.a1 + noise.a2) ** 2 * 8 / known.sum()
         # The fit has taken out the record's own level, so a new record's differs by about twice what shows.
         shared = 2 * float(means[1:] @ means[:-1]) / 7
-        if means.var() < 2.5 * by_chance or shared <= 0:
+        if means.var() < _BEYOND_CHANCE * by_chance or shared <= 0:
             return cls.of(residuals)
         return replace(noise, drift=shared)
 

@@ -18,11 +18,12 @@ from ..cholesky import Cholesky
 from ..marquardt import Point, Settings, minimise
 from ..systems.form import Form
 from ..systems.simulation import Simulation, Tangent
+from . import stopping
 from .estimate import Estimate
 from .noise import Whitening
 from .prior import StateSpread
 
-GROUPS = ("poles", "states", "dynamics", "projection", "coefficients", "output")
+GROUPS = ("poles", "states", "dynamics", "input", "projection", "coefficients", "output")
 LARGEST_ARTANH = 8.5  # a pole parameter stays 1e-7 inside the stable interval
 _POLE_HOLD = 0.1  # of the noise level: poles that the data does not determine stay where they are
 _CHUNK_ENTRIES = 2**16  # of the Jacobian at a time, which then stays in the processor's cache
@@ -179,6 +180,7 @@ class OutputError:
         return np.concatenate(parts)
 
     def evaluate(self, x: Array) -> Point:
+        stopping.checkpoint.get()()
         x, trial, error = x.copy(), self.at(x), None
         if self._admission:
             if (values := self._admission(trial.values)) is None:
@@ -215,3 +217,11 @@ class OutputError:
         settings = Settings(iterations, 1e-4, update="nielsen", improvement_tolerance=tolerance)
         undamped = self.slices["coefficients"] if self._projected else slice(0)
         return minimise(self.evaluate, x, settings, (self.bounds[0], self.bounds[1]), undamped)
+
+
+def iteration_work(estimate: Estimate) -> float:
+    """About how many seconds of a typical core one iteration takes. It is never read from the clock."""
+    form, experiment = estimate.system.form, estimate.experiment
+    columns = sum(map(len, form.groups.values())) + len(form.states)
+    nanoseconds = 100 + (6 + 0.03 * columns) * columns * experiment.n_outputs + 15 * len(form.sections)
+    return 2e-4 * (1 + len(experiment.records)) + 1e-9 * (experiment.length * nanoseconds + 0.03 * columns**3)

@@ -10,7 +10,6 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from ..checks import Array
-from ..systems.series import Series
 from .error_entropy import error_centre, huber_then_entropy, robust_scale
 from .estimate import Estimate
 from .experiment import Experiment
@@ -47,7 +46,7 @@ def minimum_entropy(estimate: Estimate, free: Collection[str], centred: bool = T
         )
 
     estimate = huber_then_entropy(estimate, errors_of, refit, _STEPS, _TOLERANCE)
-    if centred and isinstance(estimate.system, Series):
+    if centred:
         estimate = replace(estimate, system=estimate.system.shifted(error_centre(errors_of(estimate))))
     return replace(estimate, experiment=without_outliers(experiment, estimate))
 

@@ -145,12 +145,12 @@ def _steepest_directions(x: Array, y: Array, rank: int) -> Array:
 
 def measured_feedback(experiment: Experiment) -> Array:
     """The output with its gaps bridged, to stand in for the model's own in a first one-step fit."""
-    return bridged(experiment.y[:, 0])
+    return np.concatenate([bridged(record.y[:, 0]) for record in experiment.records])
 
 
 def bridged(y: Array) -> Array:
     known = np.flatnonzero(~np.isnan(y))
-    return np.interp(np.arange(len(y)), known, y[known])
+    return np.interp(np.arange(len(y)), known, y[known]) if 0 < len(known) < len(y) else np.nan_to_num(y)
 
 
 def feedback_limit(experiment: Experiment) -> Limit:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,30 +11,70 @@ from ..checks import Array
 from ..cholesky import Cholesky
 from .estimate import Estimate
 from .experiment import FOLDS, LEAD_IN, Experiment
-from .extrapolation import limited
-from .initial_state import restarted
+from .extrapolation import has_products, limited
+from .finishing import Part
+from .initial_state import likeliest_start, restarted
 from .noise import WILD
-from .output_error import OutputError
+from .output_error import OutputError, iteration_work
 from .refinement import refine
+from .robust import without_outliers
+
+_STATE_ITERATIONS = 6
+_REFIT_ITERATIONS, _REFIT_WORK = 8, 0.06  # from the fit to all blocks; on long data one step is nearly exact
+_DRAWS, _FEW_BLOCKS = 32, 10  # random initial states for each block, unless there are many blocks
 
 
-def held_out_residuals(experiment: Experiment, fitted_without: Callable[[np.ndarray], Estimate]) -> Array:
-    """The free-run residuals on each fold of the estimate that was `fitted_without` those samples."""
+def validated(part: Part, experiment: Experiment, window: int, robust: bool) -> Array:
+    """Held-out residuals of a finished part, run as a user would: each block from the `window` outputs before it.
+
+    If `robust`, outputs far from the part's own run are left out.
+    """
+    system, free = part.system, part.refitted or ()
+    estimate = refine(Estimate.guessed(system, experiment, part.prior), ["states"], [_STATE_ITERATIONS])
+    if robust:
+        estimate = replace(estimate, experiment=(experiment := without_outliers(experiment, estimate)))
+    if has_products(system):
+        estimate = replace(estimate, system=system.with_limits(None))  # type: ignore[attr-defined]
+    iterations = int(min(max(_REFIT_WORK / iteration_work(estimate), 1), _REFIT_ITERATIONS))
     residuals = np.full(experiment.y.shape, np.nan)
-    for fold in range(FOLDS):
-        held_out = experiment.folds == fold
-        residuals[held_out] = fitted_without(held_out).residuals(experiment)[held_out]
+    draws = _DRAWS if sum(map(len, experiment.blocks)) <= _FEW_BLOCKS else 0
+    for fold, fitted in enumerate(_refitted(estimate, free, iterations, part.margin)):
+        for record, blocks, own in zip(
+            experiment.records, experiment.blocks, experiment.split(residuals), strict=True
+        ):
+            for start, stop, _ in (block for block in blocks if block[2] == fold):
+                first = max(start - window - system.delay, 0)
+                seen = record.part(slice(first, start))
+                opening = replace(experiment, records=(seen,))
+                state, levels = (
+                    likeliest_start(fitted.system, part.prior, part.spread, part.rest_state, opening, draws)
+                    if seen.weight.any() else (part.rest_state, np.zeros(experiment.n_outputs))
+                )  # fmt: skip
+                y = fitted.system.run(record.u[first:stop], state)[0][start - first :]
+                own[start:stop] = y + levels - record.y[start:stop]
     return residuals.clip(-WILD, WILD)
 
 
-def refitted_residuals(estimate: Estimate, free: Collection[str], iterations: int, margin: float) -> Array:
-    """With the `free` groups fitted again for each fold, and limited as a finished model is."""
+def refitted_residuals(estimate: Estimate, free: Collection[str], margin: float) -> Array:
+    """Held-out residuals for groups that one step fits, in one run through each record."""
+    experiment, residuals = estimate.experiment, np.full(estimate.experiment.y.shape, np.nan)
+    for fold, fitted in enumerate(_refitted(estimate, free, 0, margin)):
+        residuals[experiment.folds == fold] = restarted(fitted).residuals(experiment)[
+            experiment.folds == fold
+        ]
+    return residuals.clip(-WILD, WILD)
 
-    def fitted_without(held_out: np.ndarray) -> Estimate:
-        others = replace(estimate, experiment=estimate.experiment.weighted(~held_out))
-        return limited(restarted(refine(others, free, [iterations])), margin, ~held_out)
 
-    return held_out_residuals(estimate.experiment, fitted_without)
+def _refitted(
+    estimate: Estimate, free: Collection[str], iterations: int, margin: float
+) -> Iterator[Estimate]:
+    """Without each fold in turn, and limited as a finished model is."""
+    for fold in range(FOLDS):
+        others = estimate.experiment.folds != fold
+        fitted = replace(estimate, experiment=estimate.experiment.weighted(others))
+        yield limited(
+            refine(fitted, free, [iterations]) if fitted.experiment.samples else estimate, margin, others
+        )
 
 
 def linearised_residuals(problem: OutputError, x: Array) -> tuple[Array, Array]:

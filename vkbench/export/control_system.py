@@ -67,6 +67,7 @@ class _Step:
         return np.append((state - model.rest_state)[self.kept], model.scaling.unscaled_outputs(y))
 
     def update(self, t: float, x: Array, u: Array, params: Any) -> Array:
+        self.model.watch(np.reshape(u, (1, -1)))
         return self(x, u)[: len(self.kept)]
 
     def output(self, t: float, x: Array, u: Array, params: Any) -> Array:

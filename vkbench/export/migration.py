@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from ..estimation.experiment import rest_levels
+from ..estimation.output_error import GROUPS
 from ..systems.bases import Basis, Laguerre
 from ..systems.channels import FEEDBACK, STATIC_MAP, Channel
 from .fields import Field
@@ -24,7 +24,11 @@ def from_version_1(body: Field) -> dict[str, Any]:
     count = len(body["input_names"].of(list))
     offset, scale = scaling["u_offset"].numbers(count), scaling["u_scale"].positive(count)
     method = findings["method"].of(str)
+    low, high = body["input_range"].numbers(2, count)
+    rest = np.where((low - (high - low) / 4 <= 0) & (high + (high - low) / 4 >= 0), 0.0, offset)
+    is_regression = findings["held_out_rmse"].value is not None and "identify" not in method
     part = {
+        "refitted": None if is_regression else list(GROUPS["identify" not in method :]),
         "system": _series(system, [_channel(*pair) for pair in zip(channels, bases, strict=True)]),
         "rest_state": body["rest_state"].numbers(size)[kept].tolist(),
         "spread": {
@@ -38,11 +42,15 @@ def from_version_1(body: Field) -> dict[str, Any]:
         "votes": [[0, 0, 1.0]],
         # Only the words of `method` said this.
         "findings": findings.of(dict)
-        | {"searched": "search" in method or "identify" in method, "robust": "entropy" in method},
+        | {
+            "searched": "search" in method or "identify" in method,
+            "robust": "entropy" in method,
+            "plain": scaling["y_offset"].value == 0 and not offset.any(),
+        },
     }
     return {key: body[key].value for key in ("input_names", "dt", "input_range")} | {
         "scaling": scaling.of(dict) | {key: [scaling[key].value] for key in ("y_offset", "y_scale")},
-        "rest": ((rest_levels(body["input_range"].numbers(2, count), offset) - offset) / scale).tolist(),
+        "rest": ((rest - offset) / scale).tolist(),
         "targets": [target],
         "parts": [part],
     }

@@ -1,5 +1,6 @@
 """All that an export needs of a model."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..checks import Array
@@ -17,3 +18,4 @@ class Runnable(NamedTuple):
     input_range: Array
     structure: str
     is_linear: bool
+    watch: Callable[[Array], None]  # warns of inputs beyond the range

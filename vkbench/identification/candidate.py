@@ -26,7 +26,6 @@ class Candidate:
     parameters: float
     criterion: Criterion
     selected: bool = False
-    is_finalist: bool = False
 
     @property
     def system(self) -> Any:

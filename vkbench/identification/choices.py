@@ -16,6 +16,7 @@ from ..systems.bases import GOBF, Basis, Kautz, Laguerre
 from ..systems.channels import Channel
 from ..systems.monomials import require_term_count
 from ..systems.series import Series
+from ..systems.state_space import StateSpace
 from ..systems.structure import per_input, require_degree, require_delay, require_flag
 from ..systems.system import Structure, System
 
@@ -25,6 +26,7 @@ _ON_INPUT_BASES = (
     "wiener",
     "parallel wiener",
 )  # whose only memory is the inputs' bases
+_PILOT = ("linear", "volterra", "wiener", "hammerstein")
 _KINDS = {"laguerre": Laguerre, "kautz": Kautz, "gobf": GOBF}
 
 
@@ -74,7 +76,9 @@ class Choices:
         else:
             structures = _ON_INPUT_BASES if any(bases) or any(sizes) else tuple(families)
         if degree is not None:
-            structures = tuple(name for name in structures if (name == "linear") == (degree == 1))
+            structures = tuple(
+                name for name in structures if (name in ("linear", "state-space")) == (degree == 1)
+            )
         if not structures:
             raise ValueError(
                 f"No model of structure {structure!r} has degree {degree}: degree 1 is structure='linear'."
@@ -105,6 +109,24 @@ class Choices:
             structures,
             frozenset(s for name in structures for s in families[name]),
         )
+
+    @property
+    def states(self) -> int | None:
+        """The size of a state-space model, if the caller fixed it."""
+        return self.sizes[0] if self.wants("state-space") else None
+
+    @property
+    def wants_state_space(self) -> bool:
+        return (
+            self.wants("state-space", "linear")
+            and not any(self.bases)
+            and (not any(self.sizes) or bool(self.states))
+        )
+
+    def for_pilot(self) -> Choices:
+        """Those of a quick first search, which keeps only the delays."""
+        none: list[Any] = [None] * len(self.delays)
+        return Choices(none, none, self.delays, none, None, _PILOT, frozenset(Structure))
 
     def wants(self, *names: str) -> bool:
         return any(name in self.names for name in names)
@@ -140,17 +162,25 @@ class Choices:
             source, basis, channel.delay if delay is None else delay, direct, isinstance(kind, Basis)
         )
 
+    def unfiltered(self, channel: Channel) -> Channel:
+        """An input's channel in a state-space model."""
+        delay, direct = self.delays[channel.source], self.feedthroughs[channel.source]
+        return Channel(channel.source, None, channel.delay if delay is None else delay, direct is not False)
+
     def fits(self, system: System) -> bool:
         """Whether the inputs' channels are as the caller fixed them."""
+        if isinstance(system, StateSpace):
+            size = system.order + sum(integrator.order for integrator in system.integrators[:1])
+            is_open = not any(self.bases) and all(
+                own is None or own == size == self.states for own in self.sizes
+            )
+            return is_open and all(self.unfiltered(channel) == channel for channel in system.inputs)
         return all(_same(self.conformed(channel), channel) for channel in system.inputs)
 
     def allows(self, system: System) -> bool:
-        has_degree = (
-            isinstance(system, Series) and not system.spline and system.monomials.degree == self.degree
-        )
-        return (
-            system.structure in self.structures and (self.degree is None or has_degree) and self.fits(system)
-        )
+        is_polynomial = system.is_linear or (isinstance(system, Series) and not system.spline)
+        has_degree = self.degree is None or (is_polynomial and system.degree == self.degree)
+        return system.structure in self.structures and has_degree and self.fits(system)
 
 
 def _same(one: Channel, other: Channel) -> bool:

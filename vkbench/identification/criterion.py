@@ -93,12 +93,3 @@ def priced_parameters(determined: float) -> float:
     """The count itself up to k = FULL_PRICE_PARAMETERS, and then 2 √(k count) - k, which joins it smoothly."""
     full = settings.FULL_PRICE_PARAMETERS
     return determined if determined <= full else 2 * math.sqrt(full * determined) - full
-
-
-def verified(criterion: Criterion, refitted: Error, runaway: float, is_selected: bool) -> Criterion:
-    """A finalist's: part of its error is that after fitting again, and a loop that runs away is a risk."""
-    share = settings.REFITTED_SHARE_IF_SELECTED if is_selected else settings.REFITTED_SHARE
-    return criterion._replace(
-        log_error=(1 - share) * criterion.log_error + share * refitted.log,
-        risk=criterion.risk + math.log1p(runaway / (refitted.mean + settings.EXACT)),
-    )

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import ClassVar
 
-from ..checks import Array
 from ..estimation.experiment import Experiment
-from ..estimation.extrapolation import trusted_margin
-from ..estimation.validation import refitted_residuals
+from ..systems.bases import GOBF
 from ..systems.channels import Channel
 from ..systems.series import Series
 from ..systems.system import Structure, System
@@ -19,6 +17,7 @@ from . import settings
 from .candidate import Candidate, Neighbours
 from .choices import Choices
 from .fitter import Fitter
+from .realisations import Realisations
 from .scan import Scan
 
 
@@ -38,6 +37,7 @@ class Known:
     experiment: Experiment
     choices: Choices
     scans: Sequence[Scan]
+    realisations: Realisations
     baseline: Candidate | None = None
     leaders: Sequence[Candidate] = ()
     newest: Sequence[Candidate] = ()  # those of them that the last stage found
@@ -52,6 +52,14 @@ class Known:
         """The inputs' channels for each kind of scan, without repeats."""
         found = (tuple(self.choices.conformed(getattr(own, kind)) for own in self.scans) for kind in kinds)
         return list(dict.fromkeys(found))
+
+    def on_subspace_poles(self, most: int) -> list[tuple[Channel, ...]]:
+        """The inputs' channels with the poles of the best state-space model of at most that order, if there is one."""
+        linear = self.realisations.best_up_to(most)
+        if linear is None:
+            return []
+        basis = GOBF([pole for pole in linear.poles.tolist() if pole.imag >= 0])
+        return [tuple(self.choices.conformed(replace(channel, basis=basis)) for channel in linear.channels)]
 
     @property
     def feedforward(self) -> list[Candidate]:
@@ -78,6 +86,9 @@ class Family(ABC):
 
     name: ClassVar[str]
     structures: ClassVar[tuple[Structure, ...]]
+    shares_states: ClassVar[bool] = False  # whether one of its models can have several outputs
+    most_improved: ClassVar[int] = settings.MOST_IMPROVED  # of its starting points in one stage
+    confirming_share: ClassVar[float] = 1.0  # of the work on more data that its neighbours can use
 
     @abstractmethod
     def starting_points(self, stage: Stage, known: Known) -> Iterable[Start]:
@@ -93,9 +104,6 @@ class Family(ABC):
     def holds(self, system: System) -> bool:
         return isinstance(system, Series) and system.structure in self.structures
 
-    def refitted_residuals(self, fitter: Fitter, candidate: Candidate) -> Array:
-        """A finalist's held-out residuals."""
-        estimate = candidate.estimate
-        return refitted_residuals(
-            estimate, candidate.free, settings.REFIT_ITERATIONS, trusted_margin(estimate)
-        )
+    def kind(self, candidate: Candidate) -> Hashable:
+        """Of candidates of one kind, only the best is a finalist, so that a committee's members differ."""
+        return candidate.system.structure, candidate.is_learned

@@ -14,7 +14,7 @@ from ..cholesky import Cholesky
 from ..estimation.estimate import Estimate
 from ..estimation.extrapolation import trusted_margin
 from ..estimation.initial_state import restarted
-from ..estimation.output_error import GROUPS
+from ..estimation.output_error import GROUPS, iteration_work
 from ..estimation.refinement import prepared, refined
 from ..estimation.validation import linearised_residuals, refitted_residuals
 from ..systems.system import System
@@ -59,6 +59,14 @@ class Fitter:
         self.checkpoint()
         self.work += iterations * iteration_work(estimate)
 
+    @staticmethod
+    def affordable(
+        estimate: Estimate, rounds: Sequence[int], work: float = settings.ASSESSING_WORK
+    ) -> list[int]:
+        """The rounds, shortened to so much work."""
+        share = min(work / (max(sum(rounds), 1) * iteration_work(estimate)), 1.0)
+        return [max(round(share * count), min(count, 2)) for count in rounds]
+
     def assess(
         self,
         estimate: Estimate,
@@ -67,6 +75,7 @@ class Fitter:
         selected: bool = False,
     ) -> Candidate:
         """Fit to all the blocks, then estimate each block's error by one Gauss-Newton step without it."""
+        rounds = self.affordable(estimate, rounds)
         self.charge(estimate, 4 + sum(rounds))
         problem, point = refined(estimate, free, rounds, settings.TOLERANCE)
         residuals, hessian = linearised_residuals(problem, point.x)
@@ -91,7 +100,7 @@ class Fitter:
         """
         candidate = self.assess(estimate, ["coefficients"], [0])
         estimate, system = candidate.estimate, candidate.system
-        error = Error.of(refitted_residuals(estimate, candidate.free, 0, trusted_margin(estimate)))
+        error = Error.of(refitted_residuals(estimate, candidate.free, trusted_margin(estimate)))
         criterion = Criterion.of(
             estimate, error, settings.CHOICE_PARAMETERS * system.n_functions + 2, self.cost(system)
         )
@@ -132,11 +141,3 @@ class Fitter:
                 if challenger.beats(best) and allows(challenger.system) >= allows(best.system):
                     best, failures = challenger, 0
         return best
-
-
-def iteration_work(estimate: Estimate) -> float:
-    """The work of one Levenberg-Marquardt iteration: the sensitivities, their Gram matrix and its factor."""
-    form, experiment = estimate.system.form, estimate.experiment
-    columns = sum(map(len, form.groups.values())) + len(form.states)
-    nanoseconds = 100 + (6 + 0.03 * columns) * columns * experiment.n_outputs + 15 * len(form.sections)
-    return 2e-4 * (1 + len(experiment.records)) + 1e-9 * (experiment.length * nanoseconds + 0.03 * columns**3)

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from .. import limits
+from ..checks import Array
+from ..data import Data
+from ..entropy import select_inputs
 from ..estimation.estimate import Estimate
+from ..estimation.examination import correlations, period_of
 from ..estimation.experiment import Experiment
+from ..estimation.starts import bridged
 from ..systems.channels import Bank, Channel
 from ..systems.monomials import Monomials, Term, all_monomials
 from ..systems.series import Series
@@ -19,16 +25,24 @@ from .fitter import Fitter
 from .scan import Scan, scan
 
 
-def scan_inputs(fitter: Fitter, experiment: Experiment, selected: Collection[int]) -> list[Scan]:
-    """Scans of the `selected` inputs, and for any other that lowers the held-out error of an additive model."""
-    delays = fitter.choices.delays
+def scan_inputs(
+    fitter: Fitter, experiment: Experiment, long_delays: Sequence[int | None], selects: bool
+) -> list[Scan]:
+    """Of the inputs that selection picks, and of any other that lowers an additive model's held-out error."""
+
+    def scanned(source: int, target: Array) -> Scan:
+        usual = scan(experiment, source, target, fitter.choices.delays[source])
+        late = scan(experiment, source, target, near=long_delays[source]) if long_delays[source] else usual
+        return late if 1 - late.explained < settings.LATE_GAIN * (1 - usual.explained) else usual
+
     if experiment.n_inputs == 1:
-        return [scan(experiment, 0, experiment.y[:, 0], delays[0])]
+        return [scanned(0, experiment.y[:, 0])]
+    selected = _selected(experiment) if selects else []
     scans: dict[int, Scan] = {}
     branches: list[tuple[Channel, int]] = []
     best, left, waiting = None, experiment.y[:, 0], list(range(experiment.n_inputs))
     while waiting:
-        found = {source: scan(experiment, source, left, delays[source]) for source in waiting}
+        found = {source: scanned(source, left) for source in waiting}
         source = max(waiting, key=lambda s: found[s].explained + (s in selected))
         own = found[source]
         options = [(own.first_order, 1), (own.second_order, 1), (own.wiener, 2), (own.volterra, 2)]
@@ -50,15 +64,42 @@ def scan_inputs(fitter: Fitter, experiment: Experiment, selected: Collection[int
         system = best.system
         own_terms = system.monomials.exponents[:, system.bank.outputs_of(index)].any(axis=1)
         others = replace(best.estimate, system=system.with_coefficients(system.coefficients * ~own_terms))
-        scans[channel.source] = scan(
-            experiment, channel.source, -others.residuals()[:, 0], delays[channel.source]
-        )
+        scans[channel.source] = scanned(channel.source, -others.residuals()[:, 0])
     return [scans[source] for source in sorted(scans)]
 
 
-def lead_in(scans: list[Scan]) -> int:
-    """Samples at each record's start that are never scored, so that all delays compete on the same ones."""
-    return max(channel.delay for own in scans for channel in own[:-1]) + settings.DELAY_ROOM  # type: ignore[union-attr]
+def long_delays(experiment: Experiment, fixed: Sequence[int | None]) -> list[int | None]:
+    """For each input, about how long its delay is if that is past the scan's usual range.
+
+    That is the lag at which the output's changes follow those of the input, or of its square, far beyond chance.
+    """
+    u, y, _ = experiment.records[0]
+    usual, effect = min(len(y) // 5, settings.LONGEST_DELAY), np.diff(bridged(y[:, 0]))
+    lags = min(
+        int(settings.LONGEST_DELAY_SHARE * len(y)),
+        period_of(u) or len(y),
+        limits.MAX_DELAY - settings.DELAY_ROOM,
+    )
+    found: list[int | None] = []
+    for column, delay in zip(u.T, fixed, strict=True):
+        strength = np.max(
+            [np.abs(correlations(np.diff(column**power), effect)[:lags]) for power in (1, 2)], axis=0
+        )
+        peak = int(strength.argmax())
+        is_clear = strength[peak] > max(
+            settings.BEYOND_CHANCE * np.median(strength), 1.5 * strength[: usual // 2 + 1].max()
+        )
+        found.append(peak if delay is None and is_clear and peak > usual // 2 else None)
+    return found
+
+
+def _selected(experiment: Experiment) -> list[int]:
+    """The inputs on which the output depends, by Rényi dependence."""
+    data = Data.from_records([(u, y) for u, y, _ in experiment.part(settings.SCREENING_SAMPLES).records])
+    try:
+        return [data.input_index(name) for name in select_inputs(data).inputs]
+    except ValueError:  # too few rows for so many lags: held-out error alone decides
+        return []
 
 
 def _additive(fitter: Fitter, experiment: Experiment, branches: list[tuple[Channel, int]]) -> Candidate:

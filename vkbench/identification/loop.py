@@ -2,107 +2,146 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from ..estimation.arrangement import distinct_part
 from ..estimation.excerpts import correlation_lag
 from ..estimation.experiment import Experiment
-from ..estimation.extrapolation import limited, runaway, trusted_margin
 from ..estimation.refinement import refine
 from ..systems.series import Series
 from ..systems.system import Structure
 from . import settings
 from .candidate import Candidate, best_of, ranked
-from .criterion import Error, verified
 from .families import FAMILIES, family_of
 from .families.linear import mean_only
 from .family import Known, Stage
 from .fitter import Fitter
-from .inputs import lead_in, scan_inputs
+from .realisations import realise
 from .runner import Runner, Task
+from .scan import Scan
 
 
-def search(runner: Runner, whole: Experiment, selected: Collection[int]) -> None:
-    """Fill the runner with candidates, ending with the verified finalists."""
+def screening_part(whole: Experiment, lead_in: int) -> Experiment:
+    """The excerpt on which structures are ranked; all that would be confirmed on, if that is hardly more."""
     swings = settings.SAMPLES_A_SWING * correlation_lag(whole.y)
-    screening = whole.part(max(settings.SCREENING_SAMPLES, min(swings, settings.CONFIRMING_SAMPLES)))
-    (scans,) = runner.run(
-        "scanning poles and delays", [partial(scan_inputs, experiment=screening, selected=selected)]
+    samples = min(max(settings.SCREENING_SAMPLES, swings), settings.MOST_SCREENING_SAMPLES)
+    larger = distinct_part(whole, settings.CONFIRMING_SAMPLES, lead_in)
+    is_short = (
+        larger.length <= settings.WORTH_CONFIRMING * samples
+        and len(larger.records) <= settings.SCREENING_RECORDS
     )
-    screening, whole = (replace(part, shortest_lead_in=lead_in(scans)) for part in (screening, whole))
-    (mean,) = runner.run(Stage.SCAN.value, [partial(mean_only, experiment=screening)])
-    known = Known(screening, runner.choices, scans)
+    return larger if is_short else distinct_part(whole, samples, lead_in, settings.SCREENING_RECORDS)
+
+
+def search(
+    runner: Runner, whole: Experiment, scans: Sequence[Scan], found: list[Candidate]
+) -> list[Candidate]:
+    """The leaders of each kind, with the best linear model and the mean. `found` receives every candidate."""
+    lead_in = max(own.longest_delay for own in scans) + settings.DELAY_ROOM
+    screening, is_joint = screening_part(whole, lead_in), whole.n_outputs > 1
+    earlier = len(found)
+    first: list[Task] = [partial(realise, experiment=screening, scanned=[own.earliest for own in scans])]
+    realisations, *mean = runner.run(
+        Stage.SCAN.value, first + [partial(mean_only, experiment=screening)] * (not is_joint), found
+    )
+    known = Known(screening, runner.choices, scans, realisations)
+    families = [family for family in FAMILIES if family.shares_states or not is_joint]
     for stage in Stage:
-        starts = [
-            partial(start, known=known)
-            for family in FAMILIES
-            for start in family.starting_points(stage, known)
+        starts: list[Task] = [
+            partial(start, known=known) for own in families for start in own.starting_points(stage, known)
         ]
-        started = ranked(filter(None, runner.run(stage.value, starts, settings.START_WORK)))
-        hopeful = _hopeful(runner, started, known.baseline)
-        improved = runner.run(
-            stage.value, [partial(_improved, candidate=c) for c in hopeful], settings.IMPROVING_WORK
-        )
-        newest = [*improved, *(c for c in started if c not in hopeful)]
+        started = ranked(filter(None, runner.run(stage.value, starts, found)))
+        hopeful = _hopeful(runner, started, known)
+        improving: list[Task] = [partial(_improved, candidate=candidate) for candidate in hopeful]
+        newest = [
+            *runner.run(stage.value, improving, found, settings.IMPROVING_WORK),
+            *(c for c in started if c not in hopeful),
+        ]
         if known.baseline:
             known = replace(known, leaders=ranked([*known.leaders, *newest]), newest=newest)
-        else:
-            known = replace(known, baseline=best_of(newest))
-        if known.linear.error <= settings.EXACT and runner.choices.wants("linear"):
+        elif newest:
+            known = replace(
+                known, baseline=best_of([c for c in newest if isinstance(c.system, Series)] or newest)
+            )
+        if runner.choices.wants("linear") and any(
+            c.system.is_linear and c.error <= settings.EXACT for c in newest
+        ):
             break
-    *leaders, linear = _finalists(runner)
-    if whole.length > settings.WORTH_CONFIRMING * screening.length:
-        larger = whole.part(
-            max(settings.CONFIRMING_SAMPLES, 2 * screening.length), settings.CONFIRMING_RECORDS
-        )
-        moved = (*leaders[: settings.MOST_CONFIRMED], linear)
-        tasks: list[Task] = [partial(_confirmed, candidate=c, experiment=larger) for c in moved]
-        tasks.append(partial(mean_only, experiment=larger))
-        *leaders, linear, mean = runner.run(
-            "confirming on more data", tasks, settings.CONFIRMING_WORK, fresh=True
-        )
-    runner.run(
-        "checking the finalists",
-        [partial(_verified, candidate=c, linear=linear) for c in (*leaders, linear, mean)],
-    )
+    leaders = _leaders(runner, found[earlier:])
+    larger = distinct_part(whole, settings.CONFIRMING_SAMPLES, lead_in)
+    if larger.length > screening.length and leaders:
+        best = min(c.score for c in leaders)
+        close = [c for c in ranked(leaders) if c.score < best + settings.CONFIRMING_REACH][
+            : settings.MOST_CONFIRMED
+        ]
+        tasks: list[Task] = [partial(_confirmed, candidate=c, experiment=larger) for c in close]
+        confirmed = runner.run("confirming on more data", tasks, [], settings.CONFIRMING_WORK)
+        found += confirmed
+        leaders = [*confirmed, *(c for c in leaders if c not in close)]
+    return [*leaders, *mean]
 
 
-def _hopeful(runner: Runner, started: Sequence[Candidate], linear: Candidate | None) -> list[Candidate]:
-    """The starting points that could still win."""
-    if not started or not linear:
+def _hopeful(runner: Runner, started: Sequence[Candidate], known: Known) -> list[Candidate]:
+    """The starting points that could still win; of each family, only the best few."""
+    if not started or not known.baseline:
         return list(started)
+    linear, allowed = known.linear, [c for c in (*started, *known.leaders) if runner.choices.allows(c.system)]
     # Gaps are measured against the leader's gain over the linear model: a start has made only part of its own.
-    leader = best_of(runner.allowed or started).score
+    leader = min(c.score for c in allowed or started)
     reach = leader + max(settings.REACH, settings.UNMADE_GAIN * (linear.score - leader))
 
     def could_win(candidate: Candidate) -> bool:
+        if not runner.choices.wants("linear"):
+            return True
         if candidate.system.is_linear:
             return candidate.score < max(reach, linear.score + settings.LINEAR_REACH)
         return candidate.score < reach and candidate.error < settings.NONLINEAR_GAIN * linear.error
 
-    hopeful = [
-        c for c in started if not c.is_learned and (could_win(c) or not runner.choices.wants("linear"))
-    ]
+    hopeful: list[Candidate] = []
+    for candidate in (c for c in started if not c.is_learned and could_win(c)):
+        family = family_of(candidate.system)
+        if sum(family_of(c.system) is family for c in hopeful) < family.most_improved:
+            hopeful.append(candidate)
     return hopeful[: settings.MOST_IMPROVED]
 
 
-def _finalists(runner: Runner) -> list[Candidate]:
-    """The best candidate of each leading kind, then the best linear one."""
-    linear = best_of(c for c in runner.candidates if c.system.structure is Structure.LINEAR)
-    rival = linear.score + settings.FINALIST_REACH if runner.choices.wants("linear") else math.inf
-    kinds: dict[tuple, Candidate] = {}
-    for candidate in ranked(c for c in runner.allowed if c.score < rival):
-        system = candidate.system
-        loop = (
-            isinstance(system, Series) and system.has_loop and (system.projection is None, system.poles.any())
+def _leaders(runner: Runner, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The best of each kind that may join a committee; and the best linear model, which is the baseline."""
+    allowed = [
+        c
+        for c in candidates
+        if runner.choices.allows(c.system) and c.system.structure is not Structure.CONSTANT
+    ]
+    chosen = _best_of_each_kind(ranked(allowed))[: settings.FINALISTS_BY_CRITERION]
+    by_error = _best_of_each_kind(sorted(allowed, key=lambda c: c.held_out.log))
+    for is_series in (True, False):
+        own = [c for c in by_error if isinstance(c.system, Series) == is_series]
+        reach = settings.MEMBER_REACH**2 * by_error[0].error if by_error else 0.0
+        chosen += [
+            c
+            for place, c in enumerate(own[: settings.FINALISTS_BY_ERROR])
+            if c.error < reach * (place > 1 or settings.SECOND_OPINION)
+        ]
+    linear = [
+        c
+        for c in candidates
+        if c.system.structure is Structure.LINEAR and c.estimate.experiment.n_outputs == 1
+    ]
+    return list(
+        dict.fromkeys(
+            chosen + ([best_of(linear), min(linear, key=lambda c: c.held_out.log)] if linear else [])
         )
-        if system.structure not in (Structure.LINEAR, Structure.CONSTANT):
-            kinds.setdefault(
-                (system.structure, frozenset(candidate.free), candidate.selected, loop), candidate
-            )
-    return [*list(kinds.values())[: settings.MOST_FINALISTS], linear]
+    )
+
+
+def _best_of_each_kind(ordered: Sequence[Candidate]) -> list[Candidate]:
+    kinds: dict[tuple, Candidate] = {}
+    for candidate in ordered:
+        family = family_of(candidate.system)
+        kinds.setdefault((family.name, family.kind(candidate)), candidate)
+    return list(kinds.values())
 
 
 def _improved(fitter: Fitter, candidate: Candidate) -> Candidate:
@@ -114,22 +153,5 @@ def _confirmed(fitter: Fitter, candidate: Candidate, experiment: Experiment) -> 
     moved = fitter.reassess(
         candidate, refine(candidate.estimate.on(experiment), ["states"], settings.STATE_ROUNDS)
     )
-    if moved.system.is_linear and fitter.choices.names != ("linear",):
-        fitter.allowance *= settings.LINEAR_CONFIRMING_SHARE
+    fitter.allowance *= family_of(moved.system).confirming_share
     return moved if moved.is_learned else _improved(fitter, moved)
-
-
-def _verified(fitter: Fitter, candidate: Candidate, linear: Candidate) -> None:
-    """Fit again without each block in turn and run freely through it; and see whether a loop runs away."""
-    fitter.checkpoint()
-    error = Error.of(family_of(candidate.system).refitted_residuals(fitter, candidate))
-    lost = runaway(limited(candidate.estimate, trusted_margin(candidate.estimate)), linear.system)
-    criterion = verified(candidate.criterion, error, lost, candidate.selected)
-    fitter.candidates.append(replace(candidate, held_out=error, criterion=criterion, is_finalist=True))
-
-
-def winner(runner: Runner) -> Candidate:
-    """The best finalist or, if the search was cut short, the best candidate so far."""
-    finalists = [c for c in runner.allowed if c.is_finalist]
-    complete = any(c.system.structure is Structure.CONSTANT and c.is_finalist for c in runner.candidates)
-    return best_of(finalists if complete and finalists else runner.allowed)

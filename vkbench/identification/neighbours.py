@@ -241,10 +241,11 @@ def recolour(candidate: Candidate) -> Iterator[Estimate]:
 def saturation(limit: Limit | None, y: Array) -> Limit | None:
     """`limit`, moved to those of an output's extremes on which many samples sit exactly; None if that is no change."""
     known, before = y[~np.isnan(y)], (limit.lower, limit.upper) if limit else (-np.inf, np.inf)
+    known = known[np.argmax(known != known[0]) :]  # a record that starts at rest sits on an extreme too
     many = max(settings.SATURATED_SAMPLES, settings.SATURATED_SHARE * len(known))
     lower, upper = (
         float(extreme) if np.count_nonzero(known == extreme) >= many else bound
-        for extreme, bound in zip((known.min(), known.max()), before, strict=True)
+        for extreme, bound in zip((np.nanmin(y), np.nanmax(y)), before, strict=True)
     )
     return Limit(lower, upper, saturates=True) if (lower, upper) != before else None
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
+import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
-from ..compiled import as_executor, cores, one_blas_thread, result_of
-from ..systems.system import Structure
+from ..compiled import cores, one_blas_thread
+from ..estimation import stopping
 from . import settings
 from .candidate import Candidate
 from .choices import Choices
@@ -23,90 +25,107 @@ from .fitter import Fitter, Stopped
 
 Task = Callable[[Fitter], Any]
 
-_STEP_SHARE = 0.2  # of what is left of the progress bar, for each batch of tasks
+_STEP_SHARE = 0.15  # of what is left of the progress bar, for each batch of tasks
+_POLL = 0.05  # seconds between looks for an interrupt
 
 
 class Runner:
-    """`candidates` holds all that were fitted to the present experiment; `screened`, those of earlier, smaller ones."""
+    """Use it through `running`. `effort` scales the work that each task may do."""
 
-    def __init__(
-        self,
-        choices: Choices,
-        seed: int,
-        time_budget: float | None,
-        progress: bool | None,
-        executor: Executor | None,
-    ) -> None:
-        self.choices, self.seed, self.executor = choices, seed, as_executor(executor)
-        self.deadline = math.inf if time_budget is None else time.time() + time_budget
-        self.candidates: list[Candidate] = []
-        self.screened: list[Candidate] = []
-        self.interrupted = threading.Event()
-        notebook = "ipykernel" in sys.modules
-        shown = notebook or sys.stderr.isatty() if progress is None else progress
-        self.bar = tqdm(
-            total=100,
-            disable=not shown,
-            leave=False,
-            file=sys.stdout if notebook else None,
-            bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}",
-        )
-
-    @property
-    def allowed(self) -> list[Candidate]:
-        return [c for c in self.candidates if self.choices.allows(c.system)]
+    def __init__(self, choices: Choices, seed: int, executor: Executor | None, bar: tqdm) -> None:
+        self.choices, self.seed, self.executor, self.bar = choices, seed, executor, bar
+        self.deadline, self.effort, self.interrupted = math.inf, 1.0, threading.Event()
 
     def run(
-        self, stage: str, tasks: Sequence[Task], allowance: float = settings.START_WORK, fresh: bool = False
+        self,
+        stage: str,
+        tasks: Sequence[Task],
+        found: list[Candidate] | None = None,
+        allowance: float = settings.START_WORK,
     ) -> list[Any]:
-        """Each task's result. Raises Stopped after keeping what was found.
+        """Each task's result. Every candidate fitted on the way joins `found`, also if Stopped is raised.
 
-        With `fresh`, the tasks work on a larger experiment, and earlier candidates no longer compete.
+        While `found` has no model that the caller's choices allow, the budget waits for one.
         """
         self.bar.set_description_str(stage)
-        local = self.executor is None
-        # The budget cannot end the search before there is a model to return.
-        patient = all(c.system.structure is Structure.CONSTANT for c in self.allowed)
-        fitters = [
-            Fitter(
-                self.choices,
-                cost,
-                allowance,
-                self.seed,
-                self.deadline,
-                patient,
-                self.interrupted if local else None,
-            )
-            for _ in tasks
-        ]
-        step, outcomes = _STEP_SHARE * (100 - self.bar.n) / max(len(tasks), 1), []
+        is_local = self.executor is None
+        patient = found is not None and not any(
+            self.choices.allows(c.system) and c.parameters > 1 for c in found
+        )
+        options = self.seed, self.deadline, patient, self.interrupted if is_local else None
+        fitters = [Fitter(self.choices, cost, self.effort * allowance, *options) for _ in tasks]
+        step = _STEP_SHARE * (100 - self.bar.n) / max(len(tasks), 1)
         with ThreadPoolExecutor(cores()) as threads:
             futures = [
                 (self.executor or threads).submit(_follow, *pair) for pair in zip(tasks, fitters, strict=True)
             ]
+            outcomes = []
             try:
                 for future in futures:
-                    outcomes.append(result_of(future))
+                    while not future.done() and (is_local or not self.interrupted.is_set()):
+                        wait([future], _POLL) if is_local else time.sleep(_POLL / 10)
+                    outcomes.append(future.result() if future.done() else (None, [], True))
                     self.bar.update(step)
             except BaseException as error:
                 self.interrupted.set()
-                running = [future for future in futures if not future.cancel()]
                 if not isinstance(error, KeyboardInterrupt):
                     raise
-                wait(running if local else [])
-                outcomes = [(None, fitter.candidates, True) for fitter in fitters] if local else outcomes
-        stopped = self.interrupted.is_set() or any(outcome[2] for outcome in outcomes)
-        if fresh and stopped:  # a half-finished stage may lack the leader, so the earlier ranking stands
+            finally:
+                for future in futures:
+                    future.cancel()
+        if found is not None:
+            found += (
+                c
+                for own in ([f.candidates for f in fitters] if is_local else [o[1] for o in outcomes])
+                for c in own
+            )
+        if (
+            self.interrupted.is_set()
+            or any(stopped for _, _, stopped in outcomes)
+            and not (patient and not any(self.choices.allows(c.system) for c in found or ()))
+        ):
             raise Stopped
-        if fresh:
-            self.screened, self.candidates = self.screened + self.candidates, []
-        self.candidates += [candidate for outcome in outcomes for candidate in outcome[1]]
-        if stopped and (self.allowed or self.interrupted.is_set()):
-            raise Stopped
-        return [outcome[0] for outcome in outcomes]
+        return [result for result, _, _ in outcomes]
+
+
+@contextmanager
+def running(
+    choices: Choices, seed: int, progress: bool | None, executor: Executor | None
+) -> Iterator[Runner]:
+    """Within the block an interrupt only sets a flag, so that a second one cannot lose the best model."""
+    notebook = "ipykernel" in sys.modules
+    shown = notebook or sys.stderr.isatty() if progress is None else progress
+    look: dict[str, Any] = {
+        "file": sys.stdout if notebook else None,
+        "bar_format": "{desc} {percentage:3.0f}%|{bar}| {elapsed}",
+    }
+    with (
+        tqdm(total=100, disable=not shown, leave=False, **look) as bar,
+        one_blas_thread(),
+        np.errstate(all="ignore"),
+    ):
+        runner, is_main = (
+            Runner(choices, seed, executor, bar),
+            threading.current_thread() is threading.main_thread(),
+        )
+        takes_over = is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if takes_over:
+            signal.signal(signal.SIGINT, lambda *_: runner.interrupted.set())
+        try:
+            yield runner
+        finally:
+            if takes_over:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _follow(task: Task, fitter: Fitter) -> tuple[Any, list[Candidate], bool]:
-    with one_blas_thread(), suppress(Stopped):
-        return task(fitter), fitter.candidates, False
-    return None, fitter.candidates, True
+    """The result, the candidates, and whether it was stopped. A trial that diverges needs no warning."""
+    token = stopping.checkpoint.set(fitter.checkpoint)
+    try:
+        with one_blas_thread(), np.errstate(all="ignore"):
+            fitter.checkpoint()
+            return task(fitter), fitter.candidates, False
+    except Stopped:
+        return None, fitter.candidates, True
+    finally:
+        stopping.checkpoint.reset(token)

@@ -10,8 +10,10 @@ import numpy as np
 
 from ..checks import Array
 from ..cholesky import Cholesky
+from ..estimation import stopping
 from ..estimation.autoregression import burg
 from ..estimation.experiment import Experiment
+from ..estimation.starts import bridged
 from ..systems.bases import Basis, Kautz, Laguerre, no_slower_than, pair_section, section_with
 from ..systems.cascade import Section
 from ..systems.channels import Channel
@@ -32,6 +34,25 @@ class Scan(NamedTuple):
     volterra: Channel  # a quadratic of four
     hammerstein: Channel  # the input's square and cube, filtered like the input
     explained: float
+
+    @property
+    def longest_delay(self) -> int:
+        return max(
+            channel.delay
+            for channel in (
+                self.first_order,
+                self.second_order,
+                self.fourth_order,
+                self.wiener,
+                self.volterra,
+                self.hammerstein,
+            )
+        )
+
+    @property
+    def earliest(self) -> Channel:
+        """Of the linear models' channels, the one with the shortest delay."""
+        return min(self.first_order, self.second_order, self.fourth_order, key=lambda channel: channel.delay)
 
 
 def mode(frequency: float, damping: float) -> Section:
@@ -56,14 +77,25 @@ def slowest_frequency(experiment: Experiment) -> float:
     return min(max(1.1 * experiment.drift_rate, 5e-4), 0.2)
 
 
-def scan(experiment: Experiment, source: int, target: Array, delay: int | None = None) -> Scan:
-    """Regress `target`, shifted by each delay, on the filtered input; one Gram matrix serves all delays."""
-    longest = max(len(record.y) for record in experiment.records)
-    earliest = (delay or 0) - 1  # one sample earlier than the shortest delay stands for a feedthrough
-    delays = np.arange(earliest, (min(longest // 5, settings.LONGEST_DELAY) if delay is None else delay) + 1)
+def scan(
+    experiment: Experiment, source: int, target: Array, delay: int | None = None, near: int | None = None
+) -> Scan:
+    """Regress `target`, shifted by each delay, on the filtered input; one Gram matrix serves all delays.
+
+    It tries only `delay` if that is given, else those just below `near`, or else the short ones.
+    """
+    length = max(len(record.y) for record in experiment.records)
+    if delay is not None:
+        shortest = longest = delay
+    elif near:
+        shortest, longest = max(near - settings.LONGEST_DELAY, 0), near
+    else:
+        shortest, longest = 0, min(length // 5, settings.LONGEST_DELAY)
+    # One sample earlier than the shortest delay stands for a feedthrough.
+    delays = np.arange(shortest - 1, longest + 1)
     step = max(experiment.length // settings.SCAN_SAMPLES, 1)
     inputs, shifted = [], []
-    for record, y in zip(experiment.records, experiment.split(np.nan_to_num(target)), strict=True):
+    for record, y in zip(experiment.records, map(bridged, experiment.split(target)), strict=True):
         times = np.arange(min(len(y) // 20, 200) + 1, len(y) - int(delays[-1]), step)
         inputs.append((record.u[:, source], times))
         shifted.append(y[times[:, None] + delays])
@@ -93,6 +125,7 @@ def scan(experiment: Experiment, source: int, target: Array, delay: int | None =
     linear = np.array([unexplained(filtered(Laguerre(pole, 1)), [1]) for pole in poles])
     scores = []
     for section in sections:
+        stopping.checkpoint.get()()
         basis = Kautz(section[0], section[1], 4)
         x = filtered(basis)
         products = all_monomials(4, 2).workspace(x)[[5, 6, 9, 1, 2, 3, 4, 7, 8, 10, 11, 12, 13, 14]]

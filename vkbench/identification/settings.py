@@ -1,4 +1,4 @@
-"""Every tuned number of `identify`. docs/mathematics.md has the criterion's formula.
+"""The settings of `identify`, each with its reason. docs/mathematics.md has the criterion's formula.
 
 Work is in seconds of a typical core, estimated from a problem's size and never read from the clock, so that the
 search takes the same path on every machine. Gaps between candidates are differences of the criterion, a logarithm.
@@ -8,23 +8,19 @@ import math
 
 # The data
 FEWEST_SAMPLES = 30  # below this, four held-out blocks say nothing
-SHORTEST_RECORD = 15
+SHORTEST_RECORD = 15  # a shorter one is all initial state
 SCREENING_SAMPLES = 5000  # enough to rank structures
+SAMPLES_A_SWING = 60  # unless the output is oversampled: then this many of its correlation times,
+MOST_SCREENING_SAMPLES = 12_000  # up to this
 CONFIRMING_SAMPLES = 24_000  # enough to show a weak term that screening missed
-CONFIRMING_RECORDS, LAST_FIT_RECORDS = 24, 200  # each record adds an initial state to fit
 WORTH_CONFIRMING = 1.5  # times the screened samples; less would change nothing
-SAMPLES_A_SWING = 60  # an oversampled output needs this many of its correlation times
-ROUNDING = 2.0**-24  # of each signal's spread: then units and offsets leave the very same numbers
+VALIDATION_SAMPLES = 12_000  # enough to tell finalists apart
+SCREENING_RECORDS, LAST_FIT_RECORDS = 12, 200  # each record adds an initial state to fit
 
 # The criterion
 EXACT = 1e-11  # of the output's variance: errors below this are rounding, and all count as equal
-STRETCH, MOST_STRETCHES = (
-    30,
-    16,
-)  # the typical error is the geometric mean over stretches of at least this length
-IDLE_FLOOR = (
-    0.05  # of the median stretch's error, so that an idle stretch, which any model fits, does not decide
-)
+STRETCH, MOST_STRETCHES = 30, 16  # the typical error is the geometric mean over such stretches
+IDLE_FLOOR = 0.05  # of the median stretch's error, so that an idle stretch does not decide
 PARAMETER_PRICE = 0.45  # of BIC's: held-out error has paid for the rest
 LONGEST_MEMORY = 12.0  # samples of slow residuals that count as one
 FULL_PRICE_PARAMETERS = 8  # beyond these, the gain by chance grows only as the root of their number
@@ -32,70 +28,107 @@ STRUCTURE_PRICE = 0.015  # for each unit of a family's cost: of two equals, the 
 CHOICE_PARAMETERS = 3  # what an input or a slow pole counts as, since each was picked from many
 SLOW_POLE = 4  # times the drift rate
 UNSETTLED_PRICE = 0.4  # for a mode that outlasts the record: held-out blocks cannot show where it goes
-REFITTED_SHARE, REFITTED_SHARE_IF_SELECTED = (
-    0.5,
-    0.8,
-)  # of a finalist's error; picking terms flatters the quick one
 LEAST_GAIN = 0.004  # for which a change that adds parameters is kept
 
 # The loop
-START_WORK, IMPROVING_WORK, CONFIRMING_WORK = 1.0, 1.5, 9.0  # for each candidate
-LINEAR_CONFIRMING_SHARE = 0.25  # of that work, when the linear model is only the baseline
-LAST_FIT_WORK = 0.4  # of one iteration; it bounds the samples that the last fit takes
+START_WORK, IMPROVING_WORK = 1.0, 1.5  # for each line of search, so that no family starves the others
+CONFIRMING_WORK = 9.0  # on long data, for each of the few leaders
+ASSESSING_WORK = 1.5  # for one fit, however large the model
+LAST_FIT_WORK = 0.4  # for one iteration of all the members; it bounds their samples
+LAST_FIT_TOTAL = 3.0  # for each member's last fit
+EFFORT_APART = 0.5  # of the usual work, for one output's own search beside a search for all
+SELECTING_SECONDS = 10.0  # input selection cannot be cut short, so a smaller budget does without it
 REACH = math.log(2.5)  # a starting point that is further behind the leader gets no more work,
 UNMADE_GAIN = 0.8  # unless it is within this share of the leader's gain over the linear model
 LINEAR_REACH = 0.1  # the same for another linear model, behind the best
 NONLINEAR_GAIN = 0.995  # a starting point must cut the linear model's error at least to this
-MOST_IMPROVED, MOST_CONFIRMED, MOST_FINALISTS = 6, 3, 4
-FINALIST_REACH = 0.05  # behind the linear model
+MOST_IMPROVED = 7  # starting points in one stage
+MOST_CONFIRMED, CONFIRMING_REACH = 3, math.log(2.0)  # more data seldom closes a wider gap
+FINALISTS_BY_CRITERION = 3  # the likely leaders
+FINALISTS_BY_ERROR = 4  # likely members: of the series, and again of the state-space models
+SECOND_OPINION = (
+    10.0  # the best two of each may be this much further behind: the search's errors flatter some
+)
+
+# The committee
+MEMBER_REACH = 3.0  # times the least held-out RMSE; a worse model only dilutes the others
+MOST_MEMBERS = 7  # each costs a simulation
+LEADER_REACH = 1.5  # the same for the leader, however simple it is
+UNSETTLED_POLE = 1.2  # times the drift rate, at which fits hold poles back
+TESTED_STRETCHES = 12  # long enough to be nearly independent
+CLEARLY, SAME_ERROR = 2.0, 0.03  # standard errors, and a further gap, for an error to be clearly worse
+FLATTERY = 0.5  # the most by which the search's error is believed to lie below a finalist's
+WHITE = 0.8  # the innovations' share of residuals that are only noise
+COMMITTEE_GAIN = 1.06  # on the squared error, below which members are not worth having,
+ALIKE, ALIKE_IF_WHITE = 0.25, 1.0  # if on a new input they also stay so near the leader, in its RMSE
+RUNAWAY_SHARE, RUNAWAY_FACTOR = 0.01, 9.0  # of that input spent at a guard; the factor on the squared error
+NEARLY_EXACT = 1e-8  # of the output's variance: such a leader needs no committee
 
 # Fitting a candidate: iterations in each round, with the prior tuned between rounds
 ROUNDS, START_ROUNDS, LAST_ROUNDS = (5, 12), (8, 10), (8, 12)
 TOLERANCE, LAST_TOLERANCE = 5e-4, 1e-4  # an iteration that gains less than this share ends its round
-STATE_ROUNDS = (3,)  # for initial states on new records
-REFIT_ITERATIONS = 8  # without a held-out block, from the fit to all
+STATE_ROUNDS = (3,)  # for initial states on new records, which enter almost linearly
 SCREENING_PRICE = 1.5  # times a parameter's price, when one Gauss-Newton step ranks the neighbours
 
 # The scan for poles and delays
-LONGEST_DELAY = 150
+LONGEST_DELAY = 150  # of those that are always scanned
+LONGEST_DELAY_SHARE = 0.7  # of a record; a longer delay leaves too little of it
+BEYOND_CHANCE = 7.0  # times the median correlation, for a peak to suggest a longer delay,
+LATE_GAIN = 0.8  # which must then cut the error to this
 DELAY_ROOM = 6  # samples by which a delay may still grow after the scan
-SCAN_SAMPLES, SCAN_FREQUENCIES, FASTEST_FREQUENCY = 4000, 14, 2.6  # rad/sample, just below Nyquist
+SCAN_SAMPLES = 4000  # rows of its regressions
+SCAN_FREQUENCIES, FASTEST_FREQUENCY = 14, 2.6  # rad/sample, just below Nyquist
 SCAN_DAMPINGS = (0.08, 0.3, 0.7, 1.5)  # from a sharp resonance to two real poles
-LATE_PRICE = (
-    0.02  # a periodic input fits as well a period later, so the shorter delay gets the benefit of the doubt
-)
-RESCANNED_INPUTS = 8  # of those that input selection did not pick, the most promising are scanned again
+LATE_PRICE = 0.02  # a periodic input fits as well a period later, so the shorter delay is preferred
+RESCANNED_INPUTS = 8  # of those that input selection did not pick, the most promising
+FEW_INPUTS = 8  # up to this many, some starts offer them all
 
 # Neighbours
-LARGEST_BASIS, HIGHEST_DEGREE = 24, 9
+LARGEST_BASIS, HIGHEST_DEGREE = 24, 9  # higher orders are the state-space family's, and degrees a spline's
 FEWEST_TERMS, MOST_TERMS = 20, 350  # and never more than one for every two samples
-KNOTS, SAMPLES_A_KNOT = (6, 9, 14, 22, 34, 52), 12
+KNOTS, SAMPLES_A_KNOT = (6, 9, 14, 22, 34, 52), 12  # each spline is half as fine again
 DELAY_STEPS, LAG_EXCHANGES = (1, 2, 4, 8), (2, 5, 12, 25)  # samples
-COLOURED_BELOW = (
-    0.9  # the innovations' share of the residuals' variance, for a noise model to be worth trying
-)
+COLOURED_BELOW = 0.9  # the innovations' share of the residuals, for a noise model to be worth trying
 SATURATED_SAMPLES, SATURATED_SHARE = 8, 0.005  # of the outputs that sit exactly on an extreme
 
-# The families
+# Series
+START_POLES = 6  # taken from the subspace fit
 START_DEGREE, CURVE_DEGREE = 3, 4  # of a first polynomial; and where the filters are good already
 MOST_START_TERMS = 130  # a start is one of many, so it must be cheap
-HIGHEST_RANK = 4
-MOST_DIVISIONS, DIVISION_SAMPLES, DIVISIONS_KEPT = 30, 2500, 3  # ways to deal the poles around a curve
+HIGHEST_RANK = 4  # beyond it a full Volterra series is as cheap
+MOST_DIVISIONS, DIVISIONS_KEPT = 30, 3  # ways to deal the poles around a curve,
+DIVISION_SAMPLES = 2500  # which are ranked on an excerpt
 # Degrees under a learned prior, each with a bound on the rank and on the noise's colour. A plant that calls for the
 # highest leaves residuals that are misfit more than noise; whitening those in full would excuse slow errors.
 LEARNED_DEGREES = ((5, 4, 0.995), (7, 3, 0.3), (10, 3, 0.3))
-LEARNED_FUNCTIONS, LEARNED_TERMS, LEARNED_ITERATIONS, LEARNED_WORK = 12, 500, (25, 80), 4.5
-LEARNED_REACH, LEARNED_HARM, PARING_HARM = 6.0, 1.3, 1.08  # factors on the error that end those trials
+LEARNED_FUNCTIONS, LEARNED_TERMS = 12, 500  # the most that it can afford,
+LEARNED_ITERATIONS, LEARNED_WORK = (25, 80), 4.5  # with the fewest and the most iterations
+LEARNED_REACH = 6.0  # times the leader's error, past which higher degrees are not tried
+LEARNED_HARM, PARING_HARM = 1.3, 1.08  # factors on the error that end raising the degree and paring
+
+# Loops
 NARX_LAGS = ((3, 2), (6, 5), (11, 10))  # of each input and of the output, among which terms are picked
-NARX_TERM_COUNTS, NARX_TRIES, NARX_ROWS = (3, 5, 7, 10, 14, 20, 28, 40), 5, 3000
+NARX_TERM_COUNTS = (3, 5, 7, 10, 14, 20, 28, 40)  # the one-step fits that are tried in free run
+NARX_TRIES, NARX_ROWS = 5, 3000  # how many of those are refined; the rows that pick their terms
 LOOP_LAGS = ((2, 1), (2, 2), (3, 2))  # of a small loop that has every product
-LOOP_DEGREES, SAFE_LOOP_DEGREE, LOOP_DEGREE_COST = (
-    (2, 3, 4, 5),
-    3,
-    2.0,
-)  # a high power in a loop must earn its risk
+LOOP_DEGREES = (2, 3, 4, 5)
+SAFE_LOOP_DEGREE, LOOP_DEGREE_COST = 3, 2.0  # a higher power in a loop must earn its risk
 MOST_LAGS, MOST_OFFERED_TERMS, HIGHEST_TERM_DEGREE = 12, 500, 7
-TERM_ENTERS, TERM_LEAVES = 8.0, 7.0  # noise levels by which it must lower the squared error
-RESELECTING_ABOVE = (
-    0.15  # the price of a finalist's parameters, above which its terms are picked again in each fold
-)
+TERM_ENTERS, TERM_LEAVES = 8.0, 7.0  # noise levels by which a term must lower the squared error
+
+# State-space models
+ORDERS = (1, 2, 3, 4, 6, 8, 12, 16, 22, 30, 40, 50, 60)  # each about a third more
+ORDER_PATIENCE = 3  # orders in a row that gain nothing
+ORDER_PRICE = 0.5  # of a parameter's price: the models are not yet refined
+LINEAR_ORDERS = 3  # the best that get a full fit
+WIRING_ORDERS, WIRING_PRICE = (2, 4), 0.2  # these choose delays and inputs, which must gain so much
+INTEGRATING_ORDERS = (0, 1, 2, 4)  # beside the integrator,
+INTEGRATING_CORRELATION = 0.95  # which is tried only for an output this smooth
+UNIT_ORDERS = (1, 2, 3, 4, 6)  # a hidden state may not show in the linear error
+UNITS, MOST_UNITS = 6, 16  # at the start, and in the end
+MORE_UNITS, UNIT_DRAWS = 2, 4  # added at a time, as the best of some random draws
+UNIT_ROUNDS = (8, 12, 15)  # random units converge slowly,
+FEWEST_UNIT_ITERATIONS = 10  # so a model too large for this many gets none
+UNIT_PENALTY = 10.0  # noise levels, on a unit that would set a state's rate of change alone
+INPUT_REACH = 0.5  # how far a new unit looks along an input, beside a state
+SHARP_QUANTILES = (0.5, 0.97)  # where a new sharp unit bends

@@ -1,6 +1,6 @@
 """A fitted model in the user's units, with its scores and its summary."""
 
 from .model import Model, load_model
-from .stream import ExtrapolationWarning
+from .trust import ExtrapolationWarning
 
 __all__ = ["ExtrapolationWarning", "Model", "load_model"]

@@ -12,14 +12,15 @@ import numpy as np
 from .. import limits
 from ..checks import Array
 from ..data import Data
-from ..estimation.estimate import Estimate
-from ..estimation.experiment import Scaling
+from ..estimation.experiment import Experiment, Scaling
 from ..estimation.finishing import Part
 from ..systems.bases import Basis
 from ..systems.ensemble import Ensemble, Vote
 from ..systems.form import require
 from ..systems.system import System
 from .findings import Findings
+
+_MOST_VOTES = 100
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,12 @@ class Contents:
     decimation: int | None = None  # that of the training data
 
     @classmethod
-    def of(cls, estimate: Estimate, data: Data, *findings: Findings) -> Self:
-        """The model that is one estimate, with the `findings` for each of its outputs."""
-        experiment, named = estimate.experiment, zip(data.output_names, findings, strict=True)
+    def of(cls, part: Part, experiment: Experiment, data: Data, *findings: Findings) -> Self:
+        """The model that is one part, with the `findings` for each of its outputs."""
+        named = zip(data.output_names, findings, strict=True)
         targets = tuple(Target(name, (Vote(0, row, 1.0),), own) for row, (name, own) in enumerate(named))
         signals = data.input_names, data.dt, experiment.input_range, experiment.scaling, experiment.rest
-        return cls(*signals, targets, (Part.of(estimate),), data.decimation)
+        return cls(*signals, targets, (part,), data.decimation)
 
     @classmethod
     def joined(cls, models: Sequence[Self]) -> Self:
@@ -91,6 +92,66 @@ class Contents:
         if len(self.targets) == 1:
             return {self.output_name: self}
         return {target.name: self._voted(column, target.votes) for column, target in enumerate(self.targets)}
+
+    @cached_property
+    def members(self) -> list[tuple[float, Self]]:
+        """A committee's models with their weights, the leader first; one entry for a single model.
+
+        Of several outputs, each has a committee of its own. A member then has the one in that place of each.
+        """
+        votes = [
+            [(vote.weight, self.parts[vote.part], vote.row) for vote in target.votes]
+            for target in self.targets
+        ]
+        if (count := max(map(len, votes))) == 1:
+            return [(1.0, self)]
+        weights = [sum(own[k][0] for own in votes if k < len(own)) / len(votes) for k in range(count)]
+        return [
+            (weight, self._alone([own[k * (k < len(own))][1:] for own in votes]))
+            for k, weight in enumerate(weights)
+        ]
+
+    @cached_property
+    def candidates(self) -> list[Self]:
+        """The finalists of `identify` as models, in the order of the summary's table."""
+        tried = [
+            [(own.part, own.row) for own in target.findings.candidates if own.part] for target in self.targets
+        ]
+        return [
+            self._alone([own[min(k, len(own) - 1)] for own in tried])
+            for k in range(max(map(len, tried)) * all(tried))
+        ]
+
+    def _alone(self, chosen: Sequence[tuple[Part, int]]) -> Self:
+        """The model with one row of a part for each output, and with that part's own errors."""
+        parts, targets = list(dict.fromkeys(part for part, _ in chosen)), []
+        for target, (part, row) in zip(self.targets, chosen, strict=True):
+            description = part.system.form.values
+            tried = (
+                t
+                for t in target.findings.candidates
+                if t.part and np.array_equal(t.part.system.form.values, description)
+            )
+            error = next((own.held_out_rmse for own in tried), None)
+            findings = replace(
+                target.findings,
+                training_rmse=None,
+                held_out_rmse=error,
+                expected_rmse=None,
+                candidates=(),
+                notes=(),
+            )
+            targets.append(Target(target.name, (Vote(parts.index(part), row, 1.0),), findings))
+        return replace(self, targets=tuple(targets), parts=tuple(parts))
+
+    @cached_property
+    def warmup(self) -> int:
+        """How many outputs the model needs to find its state. `score` uses them for that, and scores the rest."""
+        return max(self.parts[target.votes[0].part].warmup for target in self.targets)
+
+    def shaped(self, signals: Array) -> Array:
+        """A column for each output, as users get it: a vector if there is only one."""
+        return signals[:, 0] if len(self.targets) == 1 else signals
 
     @cached_property
     def ensemble(self) -> Ensemble:
@@ -175,7 +236,8 @@ class Contents:
             values = getattr(scaling if hasattr(scaling, name) else self, name)
             require(values.shape == shape, f"{name} has shape {values.shape}, but must have {shape}")
             require(not name.endswith("scale") or (values > 0).all(), f"{name} must be positive")
-        for part in self.parts:
+        tried = (own.part for target in self.targets for own in target.findings.candidates if own.part)
+        for part in (*self.parts, *tried):
             part.check()
             for channel in part.system.inputs:
                 require(
@@ -186,7 +248,14 @@ class Contents:
                     np.diff(self.input_range[:, channel.source]) > 0, "input_range must run from low to high"
                 )
         for target in self.targets:
-            require(len(target.votes) == 1, "Each output must have a vote")
+            require(0 < len(target.votes) <= _MOST_VOTES, "Each output must have a few votes")
+            require(
+                all(
+                    own.part is None or 0 <= own.row < len(own.part.prior.noises)
+                    for own in target.findings.candidates
+                ),
+                "A candidate must be an output of its part",
+            )
             for index, row, weight in target.votes:
                 is_known = 0 <= index < len(self.parts) and 0 <= row < len(self.parts[index].prior.noises)
                 require(

@@ -1,11 +1,15 @@
 """What training found, kept with the model. All errors are free-run RMSE in the output's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..estimation.arrangement import Validation
+from ..estimation.finishing import Part
 
 
 @dataclass(frozen=True)
 class Tried:
-    """One candidate of `identify`. Only finalists are fitted again for each held-out block."""
+    """One finalist of `identify`: output `row` of its `part`. The leader is `chosen`, and members have a `weight`."""
 
     structure: str
     description: str
@@ -13,23 +17,53 @@ class Tried:
     held_out_rmse: float
     finalist: bool = False
     chosen: bool = False
+    weight: float = 0.0
+    part: Part | None = field(default=None, compare=False, repr=False)
+    row: int = 0
+
+
+class _OnFirstUse:
+    """A field that may be given as a function. A fit takes less time than a run over its data, so that run waits."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._key = f"_{name}"
+
+    def __get__(self, findings: Any, owner: type) -> Any:
+        if findings is not None and callable(value := vars(findings)[self._key]):
+            vars(findings)[self._key] = value()
+        return None if findings is None else vars(findings)[self._key]
+
+    def __set__(self, findings: Any, value: Any) -> None:
+        vars(findings)[self._key] = value
 
 
 @dataclass(frozen=True)
 class Findings:
-    """`held_out_rmse` is measured on blocks of the training data that the coefficients were not fitted to.
-
-    `method` is for the reader. `searched` says that the data chose the poles, and `robust` that outliers were left out.
+    """Attributes
+    ----------
+    training_rmse, held_out_rmse : those of `model.score` and of `model.validate` on the training data.
+    expected_rmse : the least of `model.expected_error`, where it is not the held-out error.
+    checks, notes : what was found in the experiment, and on the way to the model.
+    output_range : the lowest and the highest training output.
+    plain, searched, robust : whether it is the textbook fit, the data chose its poles, and outliers were left out.
     """
 
     data: str = ""
     samples: int = 0
     method: str = ""
-    training_rmse: float | None = None
+    training_rmse: float | None = _OnFirstUse()  # type: ignore[assignment]
     held_out_rmse: float | None = None
     linear_held_out_rmse: float | None = None
     mean_held_out_rmse: float | None = None
     candidates: tuple[Tried, ...] = ()
     notes: tuple[str, ...] = ()
+    expected_rmse: float | None = None
+    output_range: tuple[float, float] | None = None
+    validation: Validation | None = None
+    plain: bool = False
     searched: bool = False
     robust: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the figure, and never the training data behind it."""
+        return vars(self) | {"_training_rmse": self.training_rmse}

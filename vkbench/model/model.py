@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +18,9 @@ from . import summary
 from .contents import Contents
 from .matching import input_array, matching, output_array
 from .score import Score, score_of
-from .stream import Stream, excess, warn_if_beyond_range
+from .stream import Stream
+from .trust import Run, excess, expected_error, warn_if_far_beyond
+from .validation import validation_score
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +38,8 @@ class Model(Contents):
     print(model), model.summary()             its structure, poles and errors
     model.simulate(u), model.stream()         its output for an input, at once or chunk by chunk
     model.score(data)                         its free-run error on measurements
+    model.expected_error(u)                   how wrong that output is likely to be
+    model.members                             the models of a committee, with their weights
     model.outputs["T1"]                       the model of one of several outputs
     model.save(path)                          a JSON file that later versions also read
     model.to_c(), to_control(), to_pandas()   C source, a python-control system, a table
@@ -71,8 +76,35 @@ class Model(Contents):
         >>> y = model.simulate(test.u, y_start=test.y[:10])
         """
         inputs = input_array(self, u)
-        warn_if_beyond_range(self, inputs)
-        return Stream.started(self, inputs, output_array(self, y_start)).advance(inputs)
+        return Stream.started(self, inputs, output_array(self, y_start)).watched(inputs, stacklevel=3)
+
+    def expected_error(self, u: ArrayLike, y_start: ArrayLike | None = None) -> Array:
+        """How wrong `simulate` is likely to be on this input: the RMS error to expect at each sample.
+
+        It is the held-out error where the input is like the training data. It grows where a committee's members
+        disagree, a limit holds the model back, or the input or the output leaves its training range.
+
+        Parameters
+        ----------
+        u, y_start
+            As in `simulate`.
+
+        Returns
+        -------
+        array
+            In the output's units, shaped like the result of `simulate`.
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> model = vk.fit(train, vk.Kautz(0.9, -0.7, 6))
+        >>> bool(model.expected_error(3 * test.u).mean() > 2 * model.expected_error(test.u).mean())
+        True
+        """
+        inputs = input_array(self, u)
+        state = Stream.started(self, inputs, output_array(self, y_start)).state
+        scaled = expected_error(self, Run.of(self, self.scaling.inputs(inputs), state))
+        return self.shaped(scaled * self.scaling.y_scale)
 
     def stream(self, u_start: ArrayLike | None = None, y_start: ArrayLike | None = None) -> Stream:
         """A simulation that takes its input in chunks.
@@ -98,7 +130,9 @@ class Model(Contents):
         inputs = input_array(self, [] if u_start is None else u_start)
         return Stream.started(self, inputs, output_array(self, y_start))
 
-    def simulate_records(self, data: Data, warmup: int = 0, after: Data | None = None) -> list[Array]:
+    def simulate_records(
+        self, data: Data, warmup: int | None = None, after: Data | None = None
+    ) -> list[Array]:
         """The free runs behind `score`.
 
         Parameters
@@ -116,7 +150,7 @@ class Model(Contents):
         >>> train, test = vk.datasets.load("simulated-drive")
         >>> (y,) = vk.fit(train, vk.Kautz(0.9, -0.7, 6)).simulate_records(test, after=train)
         """
-        data, warmup = matching(self, data), whole_number("warmup", warmup)
+        data, warmup = matching(self, data), self.warmup_for(data, warmup, after)
         if after is None:
             return [Stream.started(self, u, as_columns(y)[:warmup]).advance(u) for u, y in data.records]
         if len(require_data(after).records) != len(data.records):
@@ -140,15 +174,16 @@ class Model(Contents):
         started = Stream.started(self, before.u, as_columns(before.y)[:_CARRIED_START])
         return run_through(self.ensemble.without_levels(started.state))
 
-    def score(self, data: Data, warmup: int = 0, after: Data | None = None) -> Score:
+    def score(self, data: Data, warmup: int | None = None, after: Data | None = None) -> Score:
         """The free-run error on measurements, leaving out missing outputs.
 
         Parameters
         ----------
         data : Data
             For a test, data that did not help to choose the model.
-        warmup : int
-            Each record's first outputs set its initial state and are not scored. With 0 it starts at rest.
+        warmup : int, optional
+            Each record's first outputs set its initial state and are not scored. With 0 it starts at rest. The
+            default is `model.warmup`, or 0 for a plain model and with `after`.
         after : Data, optional
             Each record goes on from the end of the matching record of this data.
 
@@ -163,6 +198,7 @@ class Model(Contents):
         >>> vk.fit(train, vk.Kautz(0.9, -0.7, 6)).score(test, warmup=10).samples
         90
         """
+        warmup = self.warmup_for(data, warmup, after)
         simulated, data = self.simulate_records(data, warmup, after), matching(self, data)
         return score_of(
             self.output_names,
@@ -170,6 +206,51 @@ class Model(Contents):
             [y[warmup:] for y in simulated],
             [excess(self, u)[0] for u, _ in data.records],
         )
+
+    def warmup_for(self, data: Data, warmup: int | None = None, after: Data | None = None) -> int:
+        """The warmup that `score` uses with these arguments.
+
+        Parameters
+        ----------
+        data, warmup, after
+            As in `score`.
+
+        Returns
+        -------
+        int
+            The default is at most half of the longest record.
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> vk.fit(train, vk.Kautz(0.9, -0.7, 6)).warmup_for(test, after=train)
+        0
+        """
+        if warmup is not None:
+            return whole_number("warmup", warmup)
+        longest = max(len(record.y) for record in require_data(data).records)
+        return 0 if self.findings.plain or after is not None else min(self.warmup, longest // 2)
+
+    def validate(self, train: Data) -> Score:
+        """The held-out error, which the summary quotes: each part of the training data from a fit without it.
+
+        Parameters
+        ----------
+        train : Data
+            The data that the model was fitted to.
+
+        Returns
+        -------
+        Score
+            Of the held-out parts together. They helped to choose the model, so it is no independent test.
+
+        Examples
+        --------
+        >>> model = vk.fit(train := vk.plants.drive(), vk.Kautz(0.9, -0.7, 6))
+        >>> bool(np.isclose(model.validate(train).rmse, model.summary()["held_out_rmse"]))
+        True
+        """
+        return validation_score(self, matching(self, train))
 
     def beyond_range(self, u: ArrayLike) -> float:
         """How much of an input lies outside the training range.
@@ -292,6 +373,7 @@ class Model(Contents):
             *signals,
             self.structure,
             self.ensemble.is_linear,
+            partial(warn_if_far_beyond, self),
         )
 
     def __repr__(self) -> str:
@@ -320,3 +402,14 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     'Volterra'
     """
     return model_file.read(path, Model)
+
+
+def scored_on(model: Model, train: Data, lazily: bool) -> Model:
+    """With each output's training error in its findings, now or when first asked for."""
+    score = cache(lambda: model.score(train).outputs)
+    errors: list[Any] = [lambda name=name: score()[name].rmse for name in model.output_names]
+    errors = errors if lazily else [error() for error in errors]
+    pairs = zip(model.targets, errors, strict=True)
+    return replace(
+        model, targets=tuple(replace(t, findings=replace(t.findings, training_rmse=e)) for t, e in pairs)
+    )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import cmath
 import html
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
 from ..systems.bases import Basis, Kautz, Laguerre
@@ -16,6 +15,17 @@ from ..systems.system import System
 from .contents import Contents
 
 Table = tuple[str, list[str], list[list[str]]]  # caption, headings, rows
+
+_FINDINGS = (
+    "data",
+    "samples",
+    "method",
+    "training_rmse",
+    "held_out_rmse",
+    "linear_held_out_rmse",
+    "mean_held_out_rmse",
+)
+_TRIED = ("structure", "description", "parameters", "held_out_rmse", "finalist", "chosen", "weight")
 
 
 def _counted(count: int, noun: str) -> str:
@@ -98,7 +108,7 @@ def as_dict(model: Contents) -> dict[str, Any]:
         outputs = {name: as_dict(own) for name, own in model.outputs.items()}
         whole = {"output": model.output_name, "used_inputs": list(model.used_inputs), "outputs": outputs}
         return outputs[model.output_names[0]] | whole
-    findings, system = asdict(model.findings), model.system
+    findings, system = model.findings, model.system
     # A series has its poles in its channels. Those of a state-space model are its own: the modes of its linear part.
     modes = sorted(system.poles, key=lambda pole: abs(1 - pole)) if isinstance(system, StateSpace) else []
     return {
@@ -123,9 +133,14 @@ def as_dict(model: Contents) -> dict[str, Any]:
             for channel in model.system.channels
         ],
         "modes": pole_rows(modes, model.dt),
-        **findings,
-        "candidates": list(findings["candidates"]),
-        "notes": list(findings["notes"]),
+        "members": [
+            {"weight": weight, "structure": member.structure, "description": describe(member.system)}
+            for weight, member in model.members
+        ],
+        "warmup": model.warmup,
+        **{name: getattr(findings, name) for name in _FINDINGS},
+        "candidates": [{name: getattr(tried, name) for name in _TRIED} for tried in findings.candidates],
+        "notes": list(findings.notes),
     }
 
 
@@ -137,12 +152,14 @@ def _pole_cells(pole: dict[str, float]) -> list[str]:
 def _parts(model: Contents) -> tuple[str, list[str], list[Table]]:
     facts, findings, system = as_dict(model), model.findings, model.system
     title = f"{model.structure[0].upper()}{model.structure[1:]} model of {model.output_name} from "
+    if len(model.members) > 1:
+        title = f"Committee, led by a {model.structure} model, of {model.output_name} from "
     lines = [
+        *findings.notes,
         f"Fitted to {findings.samples:,} samples of {findings.data} by {findings.method}.",
         f"Static map: {describe_static_map(system)}{', then a saturation' * system.saturates}."
         if isinstance(system, Series)
         else f"State space: {describe(system)}.",
-        *findings.notes,
     ]
     channels = []
     for channel in facts["channels"]:
@@ -162,7 +179,7 @@ def _parts(model: Contents) -> tuple[str, list[str], list[Table]]:
     }
     candidates = [
         [
-            "chosen" if tried.chosen else "finalist" * tried.finalist,
+            f"{tried.weight:.0%}" if tried.weight else "chosen" * tried.chosen,
             tried.structure,
             f"{tried.held_out_rmse:.4g}",
             str(tried.parameters),
@@ -181,7 +198,11 @@ def _parts(model: Contents) -> tuple[str, list[str], list[Table]]:
             [_pole_cells(mode) for mode in facts["modes"]],
         ),
         ("Free-run error", ["", "RMSE"], [[name, f"{v:.4g}"] for name, v in errors.items() if v is not None]),
-        ("Candidates tried", ["", "structure", "held-out RMSE", "parameters", "details"], candidates),
+        (
+            "Candidates, and the members' weights",
+            ["weight", "structure", "held-out RMSE", "parameters", "details"],
+            candidates,
+        ),
     ]
     return title + ", ".join(model.used_inputs), lines, [table for table in tables if table[2]]
 

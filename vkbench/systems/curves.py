@@ -11,7 +11,7 @@ import numpy as np
 from ..checks import Array
 from ..cholesky import Cholesky
 from ..compiled import kernel
-from .form import LINK, OUT, OUTPUTS, VALUE, VALUES, Kind, Machine, Signals, Wiring, require
+from .form import LINK, OUT, OUTPUTS, VALUE, VALUES, A, Kind, Machine, Signals, Wiring, require
 from .weights import combine
 
 
@@ -144,4 +144,6 @@ def run_limit(machine: Machine, op: np.ndarray) -> None:
         out, link = np.uint32(op[OUT] + k), np.uint32(op[LINK] + k)
         value = machine.signals[machine.links[link]]
         machine.signals[out], slope[0] = 0.0 if math.isnan(value) else min(max(value, lower), upper), 1.0
+        if machine.signals[out] != value and not op[A]:
+            machine.hit_limit[0] = True
         combine(machine, out, link, np.uint32(machine.signals[out] == value), slope, np.uint32(0), False)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..checks import Array
-from .form import Signals, Wiring
+from .blend import wire_blend
+from .channels import Channel
+from .form import Form, Signals, Wiring
+from .simulation import run
 from .system import Structure, System
 from .weights import Weights
 
@@ -47,7 +51,23 @@ class Ensemble(System):
             if drifts:
                 y = Weights(np.tile(np.eye(len(y)), 2)).wire(wiring, [*y, *wiring.new_states(len(y))], None)
             outputs.append(y)
-        return [outputs[leader.part][leader.row] for (leader,) in self.votes]
+        if not self.is_committee:
+            return [outputs[leader.part][leader.row] for (leader,) in self.votes]
+        blends = [
+            wire_blend(wiring, [outputs[v.part][v.row] for v in own], [v.weight for v in own])
+            for own in self.votes
+        ]
+        wiring.name(blend=[own[0] for own in blends], disagreement=[own[1] for own in blends])
+        return wiring.named["blend"]
+
+    @property
+    def is_committee(self) -> bool:
+        return any(len(votes) > 1 for votes in self.votes)
+
+    @cached_property
+    def watched(self) -> Form:
+        """The form with the disagreement of a committee's members on each output, after the outputs."""
+        return self.form.observing("blend", "disagreement") if self.is_committee else self.form
 
     def joined(self, states: Sequence[Array], levels: Sequence[Array] | None = None) -> Array:
         """The ensemble's state from its parts' states and levels. Matrices are joined by their rows."""
@@ -79,7 +99,7 @@ class Ensemble(System):
 
     @property
     def is_linear(self) -> bool:
-        return all(part.is_linear for part in self.parts)
+        return not self.is_committee and all(part.is_linear for part in self.parts)
 
     @property
     def has_loop(self) -> bool:
@@ -88,3 +108,13 @@ class Ensemble(System):
     @property
     def poles(self) -> np.ndarray:
         return np.concatenate([part.poles for part in self.parts])
+
+
+def blended(members: Array, weights: Sequence[float]) -> Array:
+    """The blend of signals, or of residuals, given as a column each; NaN where any of them is."""
+    wiring = Wiring()
+    signals = [Channel(column, None).wire_input(wiring) for column in range(len(weights))]
+    form = wiring.form(wire_blend(wiring, signals, weights)[:1])
+    return np.where(
+        np.isnan(members).any(axis=1), np.nan, run(form, np.ascontiguousarray(members), np.empty(0))[0][:, 0]
+    )

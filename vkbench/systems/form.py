@@ -29,9 +29,10 @@ class Kind(IntEnum):
     SPLINE = 3
     UNITS = 4
     LIMIT = 5
-    OUTPUT = 6  # y is complete; what follows advances the state
-    CASCADE = 7  # orthonormal sections
-    ADVANCE = 8  # states take the values that were computed for them
+    BLEND = 6  # of a committee's outputs
+    OUTPUT = 7  # y is complete; what follows advances the state
+    CASCADE = 8  # orthonormal sections
+    ADVANCE = 9  # states take the values that were computed for them
 
 
 class Operation(NamedTuple):
@@ -97,9 +98,9 @@ class Form:
     def operations(self, kind: Kind | None = None) -> list[Operation]:
         return [Operation(*row) for row in self.code.tolist() if kind is None or row[KIND] == kind]
 
-    def observing(self, name: str) -> Form:
-        """The same form with the signals under `name` as its outputs."""
-        code, signals = self.code.copy(), self.named[name]
+    def observing(self, *names: str) -> Form:
+        """The same form with the signals under `names` as its outputs."""
+        code, signals = self.code.copy(), np.concatenate([self.named[name] for name in names])
         code[code[:, KIND] == Kind.OUTPUT, LINK : SOURCES + 1] = len(self.links), len(signals)
         return replace(
             self, code=code, links=np.append(self.links, signals.astype(np.uint32)), outputs=signals
@@ -190,6 +191,7 @@ class Machine(NamedTuple):
     work: Array  # (2, workspace)
     columns: np.ndarray  # the column of each value, or -1
     moves: Array
+    hit_limit: np.ndarray  # one flag: whether a guard against divergence has held a signal back
     widths: np.ndarray  # for each signal, the columns of `moves` that can be other than zero
 
 

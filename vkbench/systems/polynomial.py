@@ -64,6 +64,8 @@ def run_polynomial(machine: Machine, op: np.ndarray) -> None:
         source = machine.links[op[LINK] + k]
         z = machine.signals[source]
         work[plain + k], work[clipped + k] = z, min(max(z, bounds[k]), bounds[count + k])
+        if work[clipped + k] != z:
+            machine.hit_limit[0] = True
         moving |= machine.widths[source] > 0
     for step in range(op[B]):
         at = np.uint32(3) * step

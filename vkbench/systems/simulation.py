@@ -12,6 +12,7 @@ import numpy as np
 
 from ..checks import Array
 from ..compiled import kernel
+from .blend import run_blend
 from .channels import form_sections, run_cascade, run_input
 from .curves import run_limit, run_spline, run_units
 from .form import KIND, LINK, ONE, OUT, OUTPUTS, SOURCES, VALUE, VALUES, Form, Kind, Machine
@@ -20,7 +21,7 @@ from .polynomial import run_polynomial
 from .weights import run_advance, run_weights
 
 _NO_ROWS = np.empty((0, 0))
-_INPUT, _WEIGHTS, _POLYNOMIAL, _SPLINE, _UNITS, _LIMIT, _OUTPUT, _CASCADE, _ADVANCE = map(int, Kind)
+_INPUT, _WEIGHTS, _POLYNOMIAL, _SPLINE, _UNITS, _LIMIT, _BLEND, _OUTPUT, _CASCADE, _ADVANCE = map(int, Kind)
 
 
 class Tangent(NamedTuple):
@@ -55,13 +56,14 @@ class Simulation:
         self.form, self.columns = form, tangent.width if tangent else 0
         signals, dynamic = np.zeros(form.n_signals + form.n_delayed), len(form.states)
         signals[ONE], signals[form.states], signals[form.n_signals :] = 1.0, state[:dynamic], state[dynamic:]
-        moves, width = _NO_ROWS, 0
+        moves, widths = _NO_ROWS, np.zeros(form.n_signals, dtype=np.uint32)
         if tangent:
             moves = zero_matrix(len(signals) + 1, tangent.width)
             if (directions := tangent.directions).size:
                 width = tangent.first_direction + directions.shape[1]
                 own, delayed = moves[:, tangent.first_direction : width], directions[dynamic:]
                 own[form.states], own[form.n_signals :][: len(delayed)] = directions[:dynamic], delayed
+                widths[... if len(delayed) else form.states] = width
         self.machine = Machine(
             form.code,
             form.links,
@@ -73,8 +75,13 @@ class Simulation:
             np.zeros((2, form.workspace)),
             tangent.columns if tangent else np.empty(0, dtype=int),
             moves,
-            np.full(form.n_signals, width, dtype=np.uint32),
+            np.zeros(1, dtype=bool),
+            widths,
         )
+
+    @property
+    def hit_limit(self) -> bool:
+        return bool(self.machine.hit_limit[0])
 
     def outputs(self, u: Array, start: int, stop: int) -> Array:
         """y from sample `start` to `stop` of the record `u`: shape (samples, outputs)."""
@@ -149,6 +156,8 @@ def free_run(machine: Machine, u: Array, start: int, rows: Array, trace: Array) 
                 run_units(machine, op)
             elif kind == _LIMIT:
                 run_limit(machine, op)
+            elif kind == _BLEND:
+                run_blend(machine, op)
             elif kind == _CASCADE:
                 run_cascade(machine, op)
             elif kind == _ADVANCE:

@@ -7,8 +7,9 @@ Each output is its v, or the running sum of it, within its limit. No unit sees a
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -28,7 +29,7 @@ class StateSpace(System):
     """Attributes
     ----------
     channels : the inputs' delays. They have no basis, and only those with feedthrough enter D.
-    modes : [A B b] for each diagonal block of A.
+    modes, drive : the diagonal blocks of A, and [B b]; neither where there are no states.
     readout : [C D c].
     integrators, limits : one for each output.
     projection, feedback, bypass : [Cz Dz cz], Bw and Dw, where there are units.
@@ -37,6 +38,7 @@ class StateSpace(System):
     """
 
     modes: tuple[Weights, ...]
+    drive: Weights | None
     readout: Weights
     integrators: tuple[Integrator, ...]
     limits: tuple[Limit | None, ...]
@@ -51,9 +53,10 @@ class StateSpace(System):
         cls, channels: tuple[Channel, ...], blocks: list[Array], b: Array, readout: Array
     ) -> StateSpace:
         """From the diagonal `blocks` of A, from [B b] and from [C D c]."""
-        rows = np.split(b, np.cumsum([len(block) for block in blocks], dtype=int))
-        modes = tuple(Weights(np.hstack(pair)) for pair in zip(blocks, rows, strict=False))
-        return cls(channels, modes, Weights(readout), (Integrator(0),) * len(readout), (None,) * len(readout))
+        modes, drive = tuple(map(Weights, blocks)), Weights(b) if blocks else None
+        return cls(
+            channels, modes, drive, Weights(readout), (Integrator(0),) * len(readout), (None,) * len(readout)
+        )
 
     def wire(self, wiring: Wiring) -> Signals:
         require(self.channels and self.inputs == self.channels, "The channels must all be inputs")
@@ -66,7 +69,9 @@ class StateSpace(System):
         following, first = wiring.new_signals(self.order), 0
         for mode in self.modes:
             own, first = slice(first, first + len(mode.matrix)), first + len(mode.matrix)
-            mode.wire(wiring, [*x[own], *u, ONE], "dynamics", into=following[own])
+            mode.wire(wiring, x[own], "dynamics", into=following[own])
+        if self.drive:
+            self.drive.wire(wiring, [*u, ONE], "input", onto=following)
         direct = [signal for signal, channel in zip(u, self.channels, strict=True) if channel.feedthrough]
         v = self.readout.wire(wiring, [*x, *direct, ONE], "output")
         if self.projection:
@@ -111,13 +116,51 @@ class StateSpace(System):
 
     @cached_property
     def a(self) -> Array:
-        return block_diag(np.empty((0, 0)), *(mode.matrix[:, : len(mode.matrix)] for mode in self.modes))
+        return block_diag(np.empty((0, 0)), *(mode.matrix for mode in self.modes))
 
     @cached_property
     def b(self) -> Array:
         """[B b]."""
-        rows = (mode.matrix[:, len(mode.matrix) :] for mode in self.modes)
-        return np.vstack([np.empty((0, len(self.channels) + 1)), *rows])
+        return self.drive.matrix if self.drive else np.empty((0, len(self.channels) + 1))
+
+    def transformed(self, forward: Array) -> StateSpace:
+        """In the states `forward` @ x. That matrix must have the same diagonal blocks as A."""
+        back, n = np.linalg.inv(forward), self.order
+        a, edges = forward @ self.a @ back, np.cumsum([0, *(len(mode.matrix) for mode in self.modes)])
+
+        def reading(weights: Weights) -> Weights:
+            return Weights(np.hstack([weights.matrix[:, :n] @ back, weights.matrix[:, n:]]))
+
+        return replace(
+            self,
+            modes=tuple(Weights(a[first:last, first:last].copy()) for first, last in pairwise(edges)),
+            drive=self.drive and Weights(forward @ self.b),
+            readout=reading(self.readout),
+            projection=self.projection and reading(self.projection),
+            feedback=self.feedback and Weights(forward @ self.feedback.matrix),
+        )
+
+    def shifted(self, offset: float) -> StateSpace:
+        if len(self.limits) > 1 or self.integrators[0].order:
+            return self
+        return replace(
+            self, readout=Weights(self.readout.matrix + offset * np.eye(self.readout.values.size)[-1])
+        )
+
+    def without_input(self, index: int) -> StateSpace:
+        """Without one of its channels, as if that scaled input were zero."""
+
+        def without(weights: Weights, column: int) -> Weights:
+            return Weights(np.delete(weights.matrix, column, axis=1))
+
+        direct = self.order + sum(channel.feedthrough for channel in self.channels[:index])
+        return replace(
+            self,
+            channels=self.channels[:index] + self.channels[index + 1 :],
+            drive=self.drive and without(self.drive, index),
+            readout=without(self.readout, direct) if self.channels[index].feedthrough else self.readout,
+            projection=self.projection and without(self.projection, self.order + index),
+        )
 
     @property
     def structure(self) -> Structure:

@@ -51,14 +51,14 @@ def settled(system: System, inputs: Array, start: Array) -> Steady:
             break
     outputs = system.run(u, state)[0][0]
     at_rest = (moving < _NEARLY_STILL) & (np.abs(outputs) < _DIVERGED)
-    return Steady(state, np.where(at_rest & (not _is_held_back(system, u, state)), outputs, np.nan))
+    return Steady(state, np.where(at_rest & ~held_back(system.form, system.trace(u, state)), outputs, np.nan))
 
 
-def _is_held_back(system: System, u: Array, state: Array) -> bool:
-    """Whether only a guard against divergence keeps a loop where it is."""
-    form, signals = system.form, system.trace(u, state)[0]
+def held_back(form: Form, trace: Array) -> np.ndarray:
+    """At which samples of a trace only a guard against divergence keeps a loop where it is."""
     guards = (op for op in form.operations(Kind.LIMIT) if not op.a)
-    return any(signals[op.out] in form.values[op.value : op.value + 2] for op in guards)
+    held = [np.isin(trace[:, op.out], form.values[op.value : op.value + 2]) for op in guards]
+    return np.logical_or.reduce([np.zeros(len(trace), dtype=bool), *held])
 
 
 def linearised(form: Form, inputs: Array, state: Array) -> tuple[StateSpace, np.ndarray]:

@@ -68,6 +68,10 @@ class System(ABC):
     def poles(self) -> np.ndarray:
         """Those of A."""
 
+    def shifted(self, offset: float) -> System:
+        """With `offset` added to its one output, where that is a matter of a constant."""
+        return self
+
     @property
     def is_affine_in_coefficients(self) -> bool:
         return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -74,12 +75,34 @@ class Integrator:
 @kernel(allocates=False, inline=True)
 def combine(machine: Machine, out: int, link: int, count: int, slopes: Array, first: int, adds: bool) -> None:
     """The chain rule: the sensitivities of `out` from those of `count` linked signals and slopes[first:]."""
-    moves = machine.moves
-    for column in range(0, machine.widths[out], LANES):
-        total = load(moves, out, column) if adds else filled(NUDGE)
+    moves, links, reach = machine.moves, machine.links[link:], np.uint32(0)
+    for k in range(count):
+        reach = max(reach, machine.widths[links[k]])
+    column = 0
+    while column + 3 * LANES < reach:  # four sums at once, which share the work of finding each source
+        a, b, c, d = column, column + LANES, column + 2 * LANES, column + 3 * LANES
+        one, two = _begun(moves, out, a, adds), _begun(moves, out, b, adds)
+        three, four = _begun(moves, out, c, adds), _begun(moves, out, d, adds)
         for k in range(count):
-            total = total + slopes[np.uint32(first + k)] * load(moves, machine.links[link + k], column)
+            slope, source = slopes[np.uint32(first + k)], links[k]
+            one, two = one + slope * load(moves, source, a), two + slope * load(moves, source, b)
+            three, four = three + slope * load(moves, source, c), four + slope * load(moves, source, d)
+        store(moves, out, a, one)
+        store(moves, out, b, two)
+        store(moves, out, c, three)
+        store(moves, out, d, four)
+        column += 4 * LANES
+    while column < (reach if adds else machine.widths[out]):
+        total = _begun(moves, out, column, adds)
+        for k in range(count if column < reach else np.uint32(0)):
+            total = total + slopes[np.uint32(first + k)] * load(moves, links[k], column)
         store(moves, out, column, total)
+        column += LANES
+
+
+@kernel(allocates=False, inline=True)
+def _begun(moves: Array, out: int, column: int, adds: bool) -> Any:
+    return load(moves, out, column) if adds else filled(NUDGE)
 
 
 @kernel(allocates=False, inline=True)

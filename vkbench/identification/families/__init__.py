@@ -5,12 +5,14 @@ from ..family import Family
 from .hammerstein import Hammerstein
 from .linear import Linear
 from .narx import Narx
+from .state_space import StateSpaceFamily
 from .volterra import Volterra
 from .wiener import ParallelWiener, Wiener
 from .wiener_hammerstein import WienerHammerstein
 
 # Tasks start in this order, so the slowest come first.
 FAMILIES: tuple[Family, ...] = (
+    StateSpaceFamily(),
     Narx(),
     Volterra(),
     WienerHammerstein(),

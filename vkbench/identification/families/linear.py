@@ -11,7 +11,7 @@ from ...systems.channels import Channel
 from ...systems.monomials import Monomials
 from ...systems.series import Series
 from ...systems.system import Structure, System
-from .. import neighbours
+from .. import neighbours, settings
 from ..candidate import Candidate, Neighbours, best_of
 from ..family import Family, Known, Stage, Start
 from ..fitter import Fitter
@@ -21,11 +21,14 @@ from .blocks import leaders_poles
 class Linear(Family):
     name = "linear"
     structures = (Structure.LINEAR, Structure.CONSTANT)
+    confirming_share = 0.25
 
     def starting_points(self, stage: Stage, known: Known) -> Iterator[Start]:
         if stage is Stage.SCAN:
             yield partial(_best, options=known.scanned("first_order", "second_order"))
-            yield partial(_best, options=known.scanned("fourth_order"))
+            yield partial(
+                _best, options=known.scanned("fourth_order") + known.on_subspace_poles(settings.START_POLES)
+            )
         if stage is Stage.LEADERS:
             yield from (partial(_best, options=[channels]) for _, channels in leaders_poles(known))
 

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ...checks import Array
 from ...cholesky import Cholesky
 from ...estimation.estimate import Estimate
-from ...estimation.extrapolation import limited, trusted_margin
 from ...estimation.refinement import refine
 from ...estimation.reshaping import linear_weights, with_channel, with_spline, with_terms
 from ...estimation.starts import filtered, measured_feedback, one_step_target, regress
-from ...estimation.validation import held_out_residuals
 from ...systems.bases import Laguerre
 from ...systems.channels import FEEDBACK, Channel
 from ...systems.monomials import Monomials, all_monomials, term_count
@@ -24,14 +21,12 @@ from ...systems.series import Series
 from ...systems.system import Structure, System
 from .. import neighbours, settings
 from ..candidate import Candidate, Neighbours, best_of
-from ..criterion import Error
 from ..family import Family, Known, Stage, Start
 from ..fitter import Fitter
 from .narx_terms import FREE, bounded, selected, term_neighbours
 
 _USEFUL_POLE = 0.3  # a faster Laguerre basis is hardly different from plain lags
 _SAMPLES_A_LAG = 6
-_FEW_INPUTS = 8
 _LOOP_ROUNDS = (4, 8, 8, 12)  # new terms come in gently, since the loop amplifies them
 _GENTLE = 1e3  # their first penalty, in noise levels
 _LOOP_KNOTS, _LOOP_ROUGHNESS, _LOOP_DIRECTIONS = 9, 100.0, 6
@@ -72,20 +67,9 @@ class Narx(Family):
         excess = max(system.degree - settings.SAFE_LOOP_DEGREE, 0)
         return 1 if system.is_linear else 3 + excess * settings.LOOP_DEGREE_COST
 
-    def refitted_residuals(self, fitter: Fitter, candidate: Candidate) -> Array:
-        """On a short record, picking terms flatters the error, so they too are picked without each block."""
-        residuals, experiment = super().refitted_residuals(fitter, candidate), candidate.estimate.experiment
-        criterion = candidate.criterion
-        if not candidate.selected or criterion.price * criterion.parameters < settings.RESELECTING_ABOVE:
-            return residuals
-
-        def picked_without(held_out: np.ndarray) -> Estimate:
-            aside = replace(fitter, candidates=[], work=0.0, allowance=0.3 * settings.START_WORK)
-            others = experiment.with_output(np.where(held_out[:, None], np.nan, experiment.y))
-            estimate = (selected(aside, others, [candidate.system.channels], 2) or candidate).estimate
-            return limited(estimate, trusted_margin(estimate))
-
-        return max(residuals, held_out_residuals(experiment, picked_without), key=Error.of)
+    def kind(self, candidate: Candidate) -> Hashable:
+        system = candidate.system
+        return system.structure, candidate.selected, bool(system.spline), bool(system.poles.any())
 
 
 def _picked_terms(fitter: Fitter, known: Known, on_basis: bool) -> Candidate | None:
@@ -175,7 +159,7 @@ def _delays(known: Known) -> list[dict[int, int]]:
         known.experiment.n_inputs,
     )
     found = [{c.source: c.delay for c in channels} for channels in chosen]
-    found.append(dict.fromkeys(range(count) if count <= _FEW_INPUTS else found[1], 0))
+    found.append(dict.fromkeys(range(count) if count <= settings.FEW_INPUTS else found[1], 0))
 
     def alike(one: dict[int, int], other: dict[int, int]) -> bool:
         return one.keys() == other.keys() and all(abs(one[source] - other[source]) <= 1 for source in one)

@@ -11,7 +11,7 @@ from ... import limits
 from ...checks import Array
 from ...estimation.estimate import Estimate
 from ...estimation.learned_prior import learn_prior
-from ...estimation.output_error import GROUPS
+from ...estimation.output_error import GROUPS, iteration_work
 from ...estimation.refinement import refine
 from ...systems.monomials import all_monomials, term_count
 from ...systems.series import Series
@@ -19,7 +19,7 @@ from ...systems.system import Structure, System
 from .. import neighbours, settings
 from ..candidate import Candidate, Neighbours, best_of
 from ..family import Family, Known, Stage, Start
-from ..fitter import Fitter, iteration_work
+from ..fitter import Fitter
 
 _FAST_POLE = (0.5,)
 
@@ -68,7 +68,14 @@ def _low_degree(fitter: Fitter, known: Known) -> Candidate | None:
     longer = tuple(
         fitter.choices.conformed(replace(c, basis=neighbours.extended(c.basis, _FAST_POLE))) for c in linear
     )
-    options = dict.fromkeys([linear, *known.scanned("wiener", "volterra", "first_order"), longer])
+    options = dict.fromkeys(
+        [
+            linear,
+            *known.scanned("wiener", "volterra", "first_order"),
+            longer,
+            *known.on_subspace_poles(settings.START_POLES // len(linear)),
+        ]
+    )
     shapes = [(channels, degree) for channels in options for degree in ([fixed] if fixed else (2, 3))]
     counts = [term_count([sum(channel.size for channel in channels)] * degree) for channels, degree in shapes]
     most = min(neighbours.most_terms(known.experiment), settings.MOST_START_TERMS)
@@ -147,9 +154,7 @@ def _learned(
     if iterations < fewest:
         return None
     fitter.charge(sized, 0.7 * iterations)
-    return fitter.assess_learned(
-        learn_prior(start, monomials, GROUPS, projection, colour, iterations, fitter.checkpoint)
-    )
+    return fitter.assess_learned(learn_prior(start, monomials, GROUPS, projection, colour, iterations))
 
 
 def _main_directions(estimate: Estimate, most: int) -> Array:

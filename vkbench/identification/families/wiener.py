@@ -30,7 +30,11 @@ class Wiener(BlockFamily):
     def starting_points(self, stage: Stage, known: Known) -> Iterator[Start]:
         wants = known.choices.wants
         if stage is Stage.LINEAR and wants(self.name, "parallel wiener", "wiener-hammerstein"):
-            options = [known.linear.system.channels, *known.scanned("wiener", "volterra")]
+            options = [
+                known.linear.system.channels,
+                *known.scanned("wiener", "volterra"),
+                *known.on_subspace_poles(settings.START_POLES),
+            ]
             yield partial(wiener_start, options=options, degree=settings.START_DEGREE)
         if stage is Stage.FILTERS and wants(self.name) and known.feedforward_is_close:
             best = known.feedforward[0].system

@@ -1,0 +1,183 @@
+"""Faults of an experiment that would mislead a search: what is found, and the data with those mended."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+
+from ..checks import Array
+from ..data import Data, as_columns
+from .drift import drift_of
+
+_WILD_OUTPUT, _WILD_INPUT = 20.0, 1e6  # times the distance from the median of every other value
+_MOST_WILD = 0.05  # of the samples
+_WRAP, _SMOOTH = 0.8, 0.4  # a wrap jumps by over this share of the range, and no other step by over that
+_FOLLOWS_INPUT = 0.6  # the correlation at which jumps are the plant's answer to an input
+_REPEATS = 0.98  # the correlation between an input and itself a period later
+_COLLINEAR = 0.98  # the share of an input's variance that the others explain
+_FEW_MOVES = 4
+_LOOKED_AT = 200_000  # samples
+
+
+class Examined(NamedTuple):
+    """`with_drift` lacks only the wild values.
+
+    `notes` has those on each output's data, and `drifts` the RMS of what was taken off it, in its units.
+    """
+
+    data: Data
+    with_drift: Data
+    notes: list[list[str]]
+    drifts: list[float]
+
+
+def examined(data: Data) -> Examined:
+    """Wild outputs become missing, and drifts are taken off. What cannot be mended raises ValueError."""
+    u, y = as_columns(data.u), as_columns(data.y).copy()
+    for name, column in zip(data.input_names, u.T, strict=True):
+        if len(rows := _wild_rows(column, _WILD_INPUT)):
+            raise ValueError(
+                f"The input {name!r} has the wild value {column[rows[0]]:.3g} at row {rows[0]}, like an instrument's "
+                "error code. Correct it, or set it to NaN."
+            )
+    common, notes, drifts, taken = _input_notes(data), [], [], []
+    has_pulses = any(len(_wild_rows(column, _WILD_OUTPUT)) for column in u.T)
+    edges = np.cumsum([len(record.y) for record in data.records])[:-1]
+    for name, column in zip(data.output_names, y.T, strict=True):
+        notes.append(list(common))
+        if len(rows := _wild_rows(column, _WILD_INPUT if has_pulses else _WILD_OUTPUT)):
+            more = f", and {len(rows) - 1} more like it" * (len(rows) > 1)
+            notes[-1].append(
+                f"Left out as wild: the value {column[rows[0]]:.3g} of {name} at row {rows[0]}{more}."
+            )
+            column[rows] = np.nan
+        require_varying(name, column)
+        _require_unwrapped(name, u, column, edges)
+        drift = drift_of(np.split(u, edges), np.split(column, edges))
+        taken.append(drift)
+        drifts.append(
+            float(np.abs(drift).max() and np.abs(drift).max() * np.std(drift / np.abs(drift).max()))
+        )
+        if drift.any():
+            notes[-1].append(
+                f"{name} drifts by about {np.ptp(drift):.3g} in a way that no input explains. The drift was taken off, "
+                "and the model has the level at the end of the data."
+            )
+    mended, with_drift = (
+        data.with_records(zip(np.split(u, edges), np.split(own, edges), strict=True))
+        for own in (y - np.transpose(taken), y)
+    )
+    return Examined(mended, with_drift, notes, drifts)
+
+
+def require_varying(name: str, y: Array) -> None:
+    if (low := np.fmin.reduce(y)) == np.fmax.reduce(y):
+        raise ValueError(
+            f"The output {name!r} is constant ({low:g}), so it shows nothing of the plant. Leave it out."
+        )
+
+
+def _wild_rows(values: Array, gap: float) -> np.ndarray:
+    """The few values that lie `gap` times as far from the median as all the rest."""
+    known = values[~np.isnan(values)]
+    count = max(int(_MOST_WILD * len(known)), 1)
+    if len(known) <= count + 1:
+        return np.empty(0, dtype=int)
+    distance = np.abs(values / 2 - np.median(known) / 2)
+    largest = np.sort(np.partition(np.nan_to_num(distance), -count - 1)[-count - 1 :])
+    gaps = (largest[:-1] > 0) & (largest[1:] / gap > largest[:-1])
+    return np.flatnonzero(distance > largest[:-1][gaps].min(initial=np.inf))
+
+
+def _require_unwrapped(name: str, u: Array, y: Array, edges: np.ndarray) -> None:
+    """A wrap is a jump across the whole range that no input causes, in a signal that is smooth without it."""
+    span = np.fmax.reduce(y) - np.fmin.reduce(y)
+    steps = np.nan_to_num(np.diff(y, prepend=np.nan) / span)
+    steps[edges] = 0.0
+    jumps = np.sign(steps) * (np.abs(steps) > _WRAP)
+    others = steps - jumps
+    if not jumps.any() or np.abs(others).max() > _SMOOTH:
+        return
+    unwrapped = np.cumsum(others)
+    is_smooth = np.var(others) < 0.2 * np.var(unwrapped)
+    changes = np.diff(u / np.abs(u).max(axis=0), axis=0, prepend=u[:1] / np.abs(u).max(axis=0))
+    if is_smooth and max(np.abs(correlations(change, jumps)).max() for change in changes.T) < _FOLLOWS_INPUT:
+        raise ValueError(
+            f"The output {name!r} jumps across its whole range of {span:.4g}, first at row {np.flatnonzero(jumps)[0]}, "
+            "like an angle or a counter that wraps. Unwrap it first, as with np.unwrap(y, period=360)."
+        )
+
+
+def correlations(cause: Array, effect: Array) -> Array:
+    """Between `cause` and `effect` at each lag from 0 up, as a share of the largest possible."""
+    cause, effect = cause[:_LOOKED_AT], effect[:_LOOKED_AT]
+    size = next_fast_len(2 * len(cause), real=True)
+    products = irfft(rfft(effect, size) * rfft(cause, size).conj(), size)[: len(cause)]
+    return products / (math.sqrt((cause @ cause) * (effect @ effect)) or 1.0)
+
+
+def period_of(u: Array) -> int | None:
+    """The samples after which all the inputs of a record repeat, if they do so at least twice."""
+    u = u[:_LOOKED_AT] / np.abs(u).max(axis=0).clip(1e-300)
+    u, half = (u - u.mean(axis=0))[:, np.ptp(u, axis=0) > 0], len(u) // 2 + 1
+    if not u.size:
+        return None
+    alike = np.ones(half)
+    for column in u.T:
+        energy = np.cumsum(column**2)
+        overlap = np.sqrt(energy[::-1][:half] * (energy[-1] - np.append(0.0, energy[: half - 1])).clip(0))
+        alike = np.minimum(
+            alike, correlations(column, column)[:half] * energy[-1] / overlap.clip(1e-9 * energy[-1])
+        )
+    parted = np.maximum.accumulate(alike < 0.5)  # a slow input is like itself a little later, too
+    if not len(again := np.flatnonzero(parted & (alike > _REPEATS))):
+        return None
+    return int(again[0] + alike[again[0] : again[0] * 3 // 2].argmax())
+
+
+def _input_notes(data: Data) -> list[str]:
+    u, notes = as_columns(data.u)[:_LOOKED_AT], []
+    for name, column in zip(data.input_names, u.T, strict=True):
+        moves = np.count_nonzero(np.diff(column))
+        if 0 < moves < _FEW_MOVES:
+            notes.append(
+                f"Too little excitation: {name} changes only {'once' if moves == 1 else f'{moves} times'}. "
+                "Other sizes and speeds of change are untested."
+            )
+        elif len(np.unique(column)) == 2:
+            notes.append(
+                f"Too little excitation for a curve: {name} has only two levels, and those between are untested."
+            )
+        elif moves and (bands := _bands(column)) < _FEW_MOVES:
+            notes.append(
+                f"Too little excitation: nearly all of the power of {name} is at "
+                f"{bands} frequenc{'y' if bands == 1 else 'ies'}."
+            )
+    if period := period_of(max((record.u for record in data.records), key=len)):
+        notes.append(
+            f"The input repeats every {period:,} samples, so only one period's worth of it is new to the plant."
+        )
+    if data.n_inputs > 1 and np.ptp(u, axis=0).all():
+        unit = np.corrcoef((u / np.abs(u).max(axis=0)).T) + 1e-12 * np.eye(data.n_inputs)
+        if len(tied := np.flatnonzero(1 - 1 / np.linalg.inv(unit).diagonal() > _COLLINEAR)):
+            names = ", ".join(data.input_names[column] for column in tied)
+            notes.append(
+                f"Collinear inputs: {names} move together, so the data cannot tell their effects apart."
+            )
+    return notes
+
+
+def _bands(u: Array) -> int:
+    """How many peaks of the spectrum hold nearly all of its power."""
+    u = u / np.abs(u).max()
+    power = np.abs(rfft((u - u.mean()) * np.hanning(len(u)))) ** 2
+    rest = 1e-3 * power.sum()
+    for count in range(1, _FEW_MOVES):
+        peak = int(power.argmax())
+        power[max(peak - 3, 0) : peak + 4] = 0.0  # the window's main lobe
+        if power.sum() < rest:
+            return count
+    return _FEW_MOVES

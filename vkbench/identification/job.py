@@ -1,0 +1,194 @@
+"""One call of `identify` from start to end: a search for each output and one for all, then the finalists."""
+
+from __future__ import annotations
+
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from ..checks import Array
+from ..estimation.arrangement import Validation
+from ..estimation.experiment import Experiment
+from ..estimation.robust import minimum_entropy, without_outliers, without_spikes
+from ..systems.system import Structure
+from . import settings
+from .assembly import Members
+from .candidate import Candidate, best_of
+from .families import cost
+from .families.state_space import first_model
+from .finalists import Finalist, committee, finalised, judged
+from .fitter import Fitter, Stopped
+from .inputs import long_delays, scan_inputs
+from .loop import screening_part, search
+from .runner import Runner, Task
+from .scan import Scan
+
+Columns = tuple[int, ...]
+
+
+@dataclass
+class Job:
+    """`measured` is the arranged data, and `whole` the same without its outliers if the fit is `robust`.
+
+    `drifts` has the variance of what was taken off each output.
+    `found` has every candidate of each search, by the outputs that it is for.
+    """
+
+    runner: Runner
+    drifts: Array
+    measured: Experiment
+    robust: bool
+    deadline: float
+    found: dict[Columns, list[Candidate]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.whole, self.all = self.measured, tuple(range(self.measured.n_outputs))
+
+    def complete(self) -> tuple[list[Finalist], list[Members], Validation]:
+        """The finalists and each output's committee. Raises Stopped if the budget or the user ends it sooner."""
+        runner, choices = self.runner, self.runner.choices
+        if self.deadline < math.inf or len(self.all) > 1:
+            first = partial(first_model, experiment=screening_part(self.whole, 0))
+            runner.run("a first model", [first], self.found.setdefault(self.all, []))
+        if self.robust:
+            self.whole = self.whole.with_output(np.hstack([self._cleaned(column).y for column in self.all]))
+        leaders = self._leaders()
+        runner.deadline, runner.effort = self.deadline, 1.0
+        if not any(choices.allows(candidate.system) for candidate, _ in leaders):
+            raise ValueError(
+                "No model with the choices given could be fitted to so few samples. Reduce size or degree."
+            )
+        finalists = runner.run("finishing the leaders", [self._finalising(*pair, 0.0) for pair in leaders])
+        validation = self._validation(finalists)
+        finalists = self._judged(finalists, validation)
+        committees = self._committees(finalists)
+        members = [
+            own
+            for own in finalists
+            if any(own is m for c in committees for _, m in c) and own.samples < self.whole.length
+        ]
+        work = settings.LAST_FIT_WORK / max(len(members), 1)
+        refitted = runner.run(
+            "fitting to all the data", [self._finalising(own.candidate, own.columns, work) for own in members]
+        )
+        new = dict(zip(members, self._judged(refitted, validation), strict=True))
+        finalists = [new.get(own, own) for own in finalists]
+        return finalists, self._committees(finalists) if new else committees, validation
+
+    def best_so_far(self) -> list[Members]:
+        """For each output its best candidate, finished without a last fit."""
+        finished: dict[Candidate, Finalist] = {}
+        committees: list[Members] = []
+        for column in self.all:
+            for columns in ((column,), self.all):
+                allowed = [c for c in self.found.get(columns, ()) if self.runner.choices.allows(c.system)]
+                if any(c.system.structure is not Structure.CONSTANT for c in allowed):
+                    break
+            else:
+                raise KeyboardInterrupt
+            longest = max(c.estimate.experiment.length for c in allowed)
+            best = best_of(
+                c for c in allowed if c.estimate.experiment.length > longest / settings.WORTH_CONFIRMING
+            )
+            if best not in finished:
+                finished[best] = self._finalising(best, columns, None)(Fitter(self.runner.choices, cost, 0.0))
+            committees.append([(1.0, finished[best])])
+        return committees
+
+    def _leaders(self) -> list[tuple[Candidate, Columns]]:
+        """Of each output's own search, and of a search for states that they share."""
+        runner, leaders, scans = self.runner, list[tuple[Candidate, Columns]](), []
+        is_shared = len(self.all) > 1 and runner.choices.wants_state_space
+        apart = () if is_shared and runner.choices.names == ("state-space",) else self.all
+        for column in self.all:
+            runner.deadline = self._share_of_time(len(self.all) - column + is_shared)
+            runner.effort = settings.EFFORT_APART if is_shared else 1.0
+            experiment, found = self.whole.of_outputs([column]), self.found.setdefault((column,), [])
+            scans.append(self._scans(experiment, self.found.get(self.all, found)))
+            if column in apart:
+                leaders += [
+                    (candidate, (column,)) for candidate in search(runner, experiment, scans[-1], found)
+                ]
+        if is_shared:
+            runner.deadline, runner.effort = self.deadline, 1.0
+            earliest = sorted((own for each in scans for own in each), key=lambda own: -own.earliest.delay)
+            shared = sorted({own.earliest.source: own for own in earliest}.items())
+            leaders += [
+                (c, self.all)
+                for c in search(runner, self.whole, [own for _, own in shared], self.found[self.all])
+            ]
+        return leaders
+
+    def _share_of_time(self, searches: int) -> float:
+        """The deadline of the next of so many searches. It matters only where each output needs a model of its own."""
+        is_covered = any(self.runner.choices.allows(c.system) for c in self.found.get(self.all, ()))
+        return self.deadline if is_covered else time.time() + (self.deadline - time.time()) / searches
+
+    def _scans(self, experiment: Experiment, found: list[Candidate]) -> list[Scan]:
+        delays = long_delays(experiment, self.runner.choices.delays)
+        screening = screening_part(
+            experiment, max(delay or 0 for delay in (*delays, *self.runner.choices.delays))
+        )
+        selects = self.deadline - time.time() > settings.SELECTING_SECONDS
+        task = partial(scan_inputs, experiment=screening, long_delays=delays, selects=selects)
+        return self.runner.run("scanning poles and delays", [task], found)[0]
+
+    def _cleaned(self, column: int) -> Experiment:
+        """One output without the samples that a first, quick model's minimum-entropy fit finds to be outliers."""
+        runner, experiment = self.runner, self.measured.of_outputs([column])
+        choices, cleaned, found = runner.choices, without_spikes(experiment), list[Candidate]()
+        runner.choices, runner.deadline = (
+            choices.for_pilot(),
+            time.time() + (self.deadline - time.time()) / (3 * len(self.all)),
+        )
+        with suppress(Stopped):
+            search(runner, cleaned, self._scans(cleaned, found), found)
+        runner.choices = choices
+        if runner.interrupted.is_set():
+            raise Stopped
+        best = best_of(found)
+        return without_outliers(experiment, minimum_entropy(best.estimate.on(experiment), best.free))
+
+    def _finalising(self, candidate: Candidate, columns: Columns, work: float | None) -> Task:
+        measured = self.measured.of_outputs(list(columns)) if self.robust and len(columns) == 1 else None
+        whole = self.whole.of_outputs(list(columns))
+        return partial(
+            finalised,
+            candidate=candidate,
+            columns=columns,
+            whole=whole,
+            measured=measured,
+            work=work,
+            drifts=self.drifts[list(columns)],
+        )
+
+    def _validation(self, finalists: list[Finalist]) -> Validation:
+        """The window is what the typical finalist needs, but leaves most of each record to be scored."""
+        longest, delay = (
+            max(len(r.y) for r in self.whole.records),
+            max(own.part.system.delay for own in finalists),
+        )
+        needed = int(np.median([own.part.warmup - own.part.system.delay for own in finalists]))
+        window = max(min(needed, (longest - delay) // 10), 1)
+        return Validation(settings.VALIDATION_SAMPLES, delay + window, window)
+
+    def _judged(self, finalists: list[Finalist], validation: Validation) -> list[Finalist]:
+        experiment = validation.of(self.measured)
+        judge = partial(judged, window=validation.window, robust=self.robust)
+        tasks: list[Task] = [
+            partial(judge, finalist=f, experiment=experiment.of_outputs(list(f.columns))) for f in finalists
+        ]
+        return self.runner.run("checking the finalists", tasks)
+
+    def _committees(self, finalists: list[Finalist]) -> list[Members]:
+        choices = self.runner.choices
+        allowed = [own for own in finalists if choices.allows(own.part.system)]
+        single = len(choices.names) == 1 or choices.degree == 1
+        return [
+            committee([own for own in allowed if column in own.columns], column, single)
+            for column in self.all
+        ]
