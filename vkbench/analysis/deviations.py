@@ -88,3 +88,9 @@ def _observed_part(system: StateSpace) -> tuple[StateSpace, np.ndarray]:
     blocks = [system.a[np.ix_(seen, seen)]] * int(seen.any())
     observed = StateSpace.linear(system.channels, blocks, system.b[seen], np.hstack([c[:, seen], rest]))
     return replace(system, modes=observed.modes, drive=observed.drive, readout=observed.readout), seen
+
+
+def _independent(factor: Array) -> Array:
+    """A factor of the same covariance, with orthogonal columns and none of zeros."""
+    directions, sizes, _ = np.linalg.svd(factor, full_matrices=False)
+    return (directions * sizes)[:, sizes > _NEGLIGIBLE_SPREAD * sizes.max(initial=0.0)]
