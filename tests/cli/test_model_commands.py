@@ -141,6 +141,17 @@ def write_two_by_two(path, seed):
     return table
 
 
+def test_fit_takes_and_scores_several_outputs(command):
+    write_two_by_two("run.csv", 0)
+    write_two_by_two("new.csv", 1)
+    arguments = ["run.csv", "-i", 0, "-i", 1, "-o", 2, "-o", 3, "--test", "new.csv", "--warmup", 5, *QUICK]
+    result = command("fit", *arguments, "--save", "model.json", "--json")
+    assert result.status == 0, result.err
+    scores = json.loads(result.out)["test"][0]["outputs"]
+    assert list(scores) == ["T1", "T2"] and min(it["fit"] for it in scores.values()) > 99
+    assert vk.load_model("model.json").output_names == ("T1", "T2")
+
+
 def test_simulate_writes_a_column_for_each_output(command):
     data = vk.read(write_two_by_two("run.csv", 0), ["Q1", "Q2"], ["T1", "T2"])
     vk.fit(data, vk.Laguerre(0.7, 2), degree=1).save("model.json")
