@@ -60,9 +60,15 @@ def test_simulate_writes_each_record_and_keeps_names_as_text(command):
     result = command("simulate", "model.json", "*x.csv")
     assert result.status == 0, result.err
     written = pd.read_csv(io.StringIO(result.out))
-    assert list(written) == ["record", "time", "'=1+1", "</script><b>x (simulated)"]
+    assert list(written) == [
+        "record",
+        "time",
+        "'=1+1",
+        "</script><b>x (simulated)",
+        "</script><b>x (expected error)",
+    ]
     assert written.groupby("record").time.min().tolist() == [0, 60]
-    np.testing.assert_allclose(written.iloc[20:100, -1], table[HOSTILE[1]][20:100], atol=5e-3)
+    np.testing.assert_allclose(written.iloc[20:100, -2], table[HOSTILE[1]][20:100], atol=5e-3)
 
 
 def test_simulate_starts_from_measured_outputs(command):
@@ -163,8 +169,12 @@ def test_simulate_writes_a_column_for_each_output(command):
     ]:
         result = command("simulate", "model.json", "new.csv", *options)
         assert result.status == 0 and result.err.count(" has RMSE") == scored, result.err
-        written = pd.read_csv(io.StringIO(result.out))[["T1 (simulated)", "T2 (simulated)"]]
-        np.testing.assert_allclose(written[20:], truth[["T1", "T2"]][20:], atol=0.02)
+        written = pd.read_csv(io.StringIO(result.out))[20:]
+        np.testing.assert_allclose(
+            written[["T1 (simulated)", "T2 (simulated)"]], truth[["T1", "T2"]][20:], atol=0.02
+        )
+    expected = vk.load_model("model.json").expected_error(truth[["Q1", "Q2"]])[20:]
+    np.testing.assert_allclose(written[["T1 (expected error)", "T2 (expected error)"]], expected, rtol=1e-3)
 
 
 def test_a_model_of_decimated_rows_needs_them_decimated(command):

@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from ..model import Model
 
 _SAME_PERIOD = 0.01
-_STRUCTURES = "linear, volterra, wiener, 'parallel wiener', hammerstein, wiener-hammerstein or narx"
+_STRUCTURES = (
+    "linear, volterra, wiener, 'parallel wiener', hammerstein, wiener-hammerstein, narx or state-space"
+)
 
 
 def _fixed(metavar: str, what: str) -> Any:
@@ -121,7 +123,7 @@ def simulate(
     *,
     read_options: dict[str, Any],
 ) -> None:
-    """Simulate a saved model in free run, and write CSV.
+    """Simulate a saved model in free run, and write CSV with the error to expect at each sample.
 
     The inputs are found under the model's names for them, unless --input says otherwise.
     With --output, those measured columns are written beside the simulation, and the error is shown.
@@ -161,7 +163,10 @@ def simulate(
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", vk.ExtrapolationWarning)
-        results = {"simulated": [model.simulate(u, y_start=y[: warmup or 0]) for u, y in records]}
+        results = {
+            kind: [run(u, y_start=y[: warmup or 0]) for u, y in records]
+            for kind, run in {"simulated": model.simulate, "expected error": model.expected_error}.items()
+        }
     if caught:
         more = f" Likewise in {len(caught) - 1} more records." if len(caught) > 1 else ""
         tell(f"Warning: {caught[0].message}{more}")
