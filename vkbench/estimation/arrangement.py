@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..checks import Array
-from .examination import period_of
-from .experiment import FOLDS, Experiment, WeightedRecord
+from .examination import are_simple_tests, period_of
+from .experiment import FOLDS, Experiment, Folding, WeightedRecord
 
 _ROUNDING = 2.0**-24  # of each signal's spread
 _EARLY_MOVES = (
@@ -53,10 +53,11 @@ def distinct_part(experiment: Experiment, samples: int, lead_in: int, most: int 
         kept = period * -(-_FEWEST_DISTINCT // len(experiment.records) // period) if period else len(record.y)
         records.append(record.part(slice(kept + max(lead_in, kept // 10))))
     part = replace(experiment, records=tuple(records), shortest_lead_in=lead_in).part(samples, most)
+    if are_simple_tests([record.u for record in experiment.records]):
+        return replace(part, folding=Folding.SAMPLES)
     lengths = [len(record.y) for record in part.records]
-    return replace(
-        part, whole_records=len(lengths) >= FOLDS and max(lengths) <= _LARGEST_RECORD * sum(lengths)
-    )
+    are_many = len(lengths) >= FOLDS and max(lengths) <= _LARGEST_RECORD * sum(lengths)
+    return replace(part, folding=Folding.RECORDS if are_many else Folding.TIMES)
 
 
 def _rounded(values: Array) -> Array:

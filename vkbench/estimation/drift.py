@@ -2,7 +2,7 @@
 
 Left in the data, a slow mode would imitate it and spoil the gain. The signals are averaged over short stretches, so
 that all fast dynamics shrink to a few lags. The output is then regressed on those lags, on the inputs' slow responses
-and on a cubic in time. It drifts if the cubic explains much, and slow responses neither add to it nor replace it.
+and on a cubic in time. It drifts if the cubic explains much, and slow responses add little to it.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _POINTS, _FEWEST_POINTS = 250, 40  # averages in all; and in a record that can s
 _LAGS = 8
 _SLOW_SHARES = (0.04, 0.12, 0.4, 10.0)  # time constants, as shares of the record; the last integrates
 _POINTS_A_TERM = 4
-_EXPLAINS, _ADDS, _REPLACES = 2.0, 1.25, 1.5  # factors on the residual variance
+_EXPLAINS, _ADDS = 2.0, 1.25  # factors on the residual variance
 
 
 def drift_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> Array:
@@ -47,11 +47,7 @@ def drift_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> Array:
         ].var(), weights
 
     with_trend, weights = fitted(trend, fast)
-    if (
-        fitted(fast)[0] < _EXPLAINS * with_trend
-        or with_trend > _ADDS * fitted(trend, fast, slow)[0]
-        or fitted(fast, slow)[0] < _REPLACES * with_trend
-    ):
+    if fitted(fast)[0] < _EXPLAINS * with_trend or with_trend > _ADDS * fitted(trend, fast, slow)[0]:
         return none
     drifts = [np.zeros(len(y)) for y in outputs]
     for k, own in zip(long, weights[: trend.shape[1]].reshape(len(long), -1), strict=True):
@@ -70,9 +66,7 @@ def _regressors(u: Array, y: Array, stretch: int) -> tuple[Array, Array, Array, 
     powers = averaged(np.hstack([u, u * u]) if u.shape[1] < 3 else u)
     lags = [powers[_LAGS - 1 - lag : count - lag] for lag in range(_LAGS)]
     bases = [Laguerre(float(np.exp(-1 / (share * count))), 1) for share in _SLOW_SHARES]
-    # A slow mode starts from the level at which the input was held, or else from its mean.
-    starts = np.append(np.where(u[0] == u[2], u[0], u.mean(axis=0)), powers.mean(axis=0)[u.shape[1] :])
-    slow = np.hstack([basis.filter(column) for basis in bases for column in (powers - starts).T])
+    slow = np.hstack([basis.filter(column - column.mean()) for basis in bases for column in powers.T])
     trend = _cubic((np.arange(count) + 0.5) * stretch - 0.5, len(y))
     return (
         outputs[_LAGS - 1 :],

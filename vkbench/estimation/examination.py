@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ _FOLLOWS_INPUT = 0.6  # the correlation at which jumps are the plant's answer to
 _REPEATS = 0.98  # the correlation between an input and itself a period later
 _COLLINEAR = 0.98  # the share of an input's variance that the others explain
 _FEW_MOVES = 4
+_FEW_TESTS, _LONGEST_TRAVEL, _TRAVEL_POINTS = 8, 2.5, 50  # records; the ranges that one may cover; points
 _LOOKED_AT = 200_000  # samples
 
 
@@ -46,6 +48,7 @@ def examined(data: Data) -> Examined:
     common, notes, drifts, taken = _input_notes(data), [], [], []
     has_pulses = any(len(_wild_rows(column, _WILD_OUTPUT)) for column in u.T)
     edges = np.cumsum([len(record.y) for record in data.records])[:-1]
+    inputs = np.split(u, edges)
     for name, column in zip(data.output_names, y.T, strict=True):
         notes.append(list(common))
         if len(rows := _wild_rows(column, _WILD_INPUT if has_pulses else _WILD_OUTPUT)):
@@ -56,7 +59,8 @@ def examined(data: Data) -> Examined:
             column[rows] = np.nan
         require_varying(name, column)
         _require_unwrapped(name, u, column, edges)
-        drift = drift_of(np.split(u, edges), np.split(column, edges))
+        # A few steps or ramps cannot tell a drift from a slow response.
+        drift = np.zeros(len(y)) if are_simple_tests(inputs) else drift_of(inputs, np.split(column, edges))
         taken.append(drift)
         drifts.append(
             float(np.abs(drift).max() and np.abs(drift).max() * np.std(drift / np.abs(drift).max()))
@@ -67,10 +71,22 @@ def examined(data: Data) -> Examined:
                 "and the model has the level at the end of the data."
             )
     mended, with_drift = (
-        data.with_records(zip(np.split(u, edges), np.split(own, edges), strict=True))
+        data.with_records(zip(inputs, np.split(own, edges), strict=True))
         for own in (y - np.transpose(taken), y)
     )
     return Examined(mended, with_drift, notes, drifts)
+
+
+def are_simple_tests(inputs: Sequence[Array]) -> bool:
+    """Whether each record's input is a step, a pulse or a ramp, and there are only a few of them."""
+    if len(inputs) > _FEW_TESTS:
+        return False
+    span = np.ptp(np.concatenate([u[:_LOOKED_AT] / 2 for u in inputs]), axis=0).clip(1e-300)
+    # Taken at a few points, the travel hardly counts a measured input's noise.
+    travels = (np.abs(np.diff(u[:: len(u) // _TRAVEL_POINTS + 1] / 2 / span, axis=0)).sum() for u in inputs)
+    return max(travels) < _LONGEST_TRAVEL and all(
+        np.var(np.diff(u / 2 / span, axis=0)) < 3 / len(u) for u in inputs if len(u) > 1
+    )
 
 
 def require_varying(name: str, y: Array) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,6 +22,14 @@ LONGEST_LEAD_IN = 1000
 _NEAR_ZERO = 0.02  # of the range: a random input never quite reaches its end
 _HELD = 3  # samples
 _LARGEST_SCALED = 1e100  # leaves room for any gain, so that a finite input gives a finite output
+
+
+class Folding(Enum):
+    """What takes turns being held out."""
+
+    TIMES = auto()  # the same quarter of every record
+    RECORDS = auto()
+    SAMPLES = auto()  # every fourth, where any longer stretch holds something that no other shows
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +82,7 @@ class Experiment:
     input_range: Array  # (2, inputs), in the user's units
     output_range: Array  # (2, outputs), scaled
     shortest_lead_in: int = 0
-    whole_records: bool = False  # whether the folds are made of whole records, or of like times in each
+    folding: Folding = Folding.TIMES
 
     @classmethod
     def of(cls, data: Data, *, plain: bool = False, centre: bool = True) -> Experiment:
@@ -142,7 +151,7 @@ class Experiment:
     def blocks(self) -> list[list[tuple[int, int, int]]]:
         """(start, stop, fold) along each record. Folds have equally many outputs."""
         blocks = [self._blocks(record) for record in self.records]
-        if not self.whole_records:
+        if self.folding is Folding.TIMES:
             return blocks
         scored = ([block for block in own if block[2] != LEAD_IN] for own in blocks)
         return [
@@ -166,7 +175,10 @@ class Experiment:
     def folds(self) -> np.ndarray:
         """The fold of every sample, records end to end."""
         blocks = [block for own in self.blocks for block in own]
-        return np.repeat([fold for _, _, fold in blocks], [stop - start for start, stop, _ in blocks])
+        folds = np.repeat([fold for _, _, fold in blocks], [stop - start for start, stop, _ in blocks])
+        return (
+            np.where(folds == LEAD_IN, folds, self.ages % FOLDS) if self.folding is Folding.SAMPLES else folds
+        )
 
     @cached_property
     def ages(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from ..systems.system import System
 from .estimate import Estimate
 from .experiment import Experiment
 from .extrapolation import has_products, limited, trusted_margin, without_needless_limit
-from .initial_state import likeliest_start, needed_warmup, rest_state, state_spread
+from .initial_state import DRAWS, likeliest_start, needed_warmup, rest_state, state_spread
 from .noise import Noise
 from .output_error import GROUPS
 from .prior import Prior, StateSpread
@@ -58,11 +58,11 @@ class Part:
     def warmup(self) -> int:
         return max(needed_warmup(self.system, self.prior, self.spread), _LEVEL_WARMUP * self.drifts)
 
-    def start(self, window: Experiment) -> tuple[Array, Array]:
+    def start(self, window: Experiment, draws: int = DRAWS) -> tuple[Array, Array]:
         """The state and the outputs' levels that explain the one record in `window`; rest if it has no outputs."""
         if not window.samples:
             return self.rest_state, np.zeros(window.n_outputs)
-        return likeliest_start(self.system, self.prior, self.spread, self.rest_state, window)
+        return likeliest_start(self.system, self.prior, self.spread, self.rest_state, window, draws)
 
     def check(self) -> None:
         """Refuse a part whose pieces do not go together, as in a damaged file."""

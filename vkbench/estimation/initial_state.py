@@ -17,7 +17,7 @@ from .output_error import OutputError
 from .prior import Prior, StateSpread
 from .refinement import prepared
 
-_DRAWS, _DRAWS_A_START = 96, 16  # random states tried for a nonlinear system, of which the best are refined
+DRAWS, _DRAWS_A_START = 96, 16  # random states tried for a nonlinear system, of which the best are refined
 _SPREAD_RECORDS, _SPREAD_SAMPLES = 20, 2000
 _SEEN_DELAY = 100  # samples of a delay line
 _WARMUPS = (10, 20, 30, 50, 100, 200)
@@ -71,7 +71,7 @@ def state_spread(estimate: Estimate, rest: Array) -> StateSpread:
 
 
 def likeliest_start(
-    system: System, prior: Prior, spread: StateSpread, guess: Array, window: Experiment, draws: int = _DRAWS
+    system: System, prior: Prior, spread: StateSpread, guess: Array, window: Experiment, draws: int = DRAWS
 ) -> tuple[Array, Array]:
     """The most probable state given the outputs in `window`, and the level by which each output has drifted.
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from .estimate import Estimate
 from .experiment import FOLDS, LEAD_IN, Experiment
 from .extrapolation import has_products, limited
 from .finishing import Part
-from .initial_state import likeliest_start, restarted
+from .initial_state import restarted
 from .noise import WILD
 from .output_error import OutputError, iteration_work
 from .refinement import refine
@@ -38,20 +39,23 @@ def validated(part: Part, experiment: Experiment, window: int, robust: bool) -> 
     iterations = int(min(max(_REFIT_WORK / iteration_work(estimate), 1), _REFIT_ITERATIONS))
     residuals = np.full(experiment.y.shape, np.nan)
     draws = _DRAWS if sum(map(len, experiment.blocks)) <= _FEW_BLOCKS else 0
+    records = list(
+        zip(
+            experiment.records,
+            experiment.blocks,
+            *map(experiment.split, (experiment.folds, residuals)),
+            strict=True,
+        )
+    )
     for fold, fitted in enumerate(_refitted(estimate, free, iterations, part.margin)):
-        for record, blocks, own in zip(
-            experiment.records, experiment.blocks, experiment.split(residuals), strict=True
-        ):
-            for start, stop, _ in (block for block in blocks if block[2] == fold):
-                first = max(start - window - system.delay, 0)
-                seen = record.part(slice(first, start))
-                opening = replace(experiment, records=(seen,))
-                state, levels = (
-                    likeliest_start(fitted.system, part.prior, part.spread, part.rest_state, opening, draws)
-                    if seen.weight.any() else (part.rest_state, np.zeros(experiment.n_outputs))
-                )  # fmt: skip
-                y = fitted.system.run(record.u[first:stop], state)[0][start - first :]
-                own[start:stop] = y + levels - record.y[start:stop]
+        for record, blocks, folds, own in records:
+            for start, stop, _ in blocks:
+                if (held_out := folds[start:stop] == fold).any():
+                    first = max(start - window - system.delay, 0)
+                    opening = replace(experiment, records=(record.part(slice(first, start)),))
+                    state, levels = replace(part, system=fitted.system).start(opening, draws)
+                    y = fitted.system.run(record.u[first:stop], state)[0][start - first :] + levels
+                    own[start:stop][held_out] = (y - record.y[start:stop])[held_out]
     return residuals.clip(-WILD, WILD)
 
 
@@ -77,6 +81,13 @@ def _refitted(
         )
 
 
+def _by_fold(folds: np.ndarray) -> list[tuple[int, Any]]:
+    """Each fold in a stretch, with its samples."""
+    if folds[0] == folds[min(1, len(folds) - 1)]:
+        return [(folds[0], slice(None))]
+    return [(fold, folds == fold) for fold in range(FOLDS)]
+
+
 def linearised_residuals(problem: OutputError, x: Array) -> tuple[Array, Array]:
     """The same to first order, for one Gauss-Newton step on the other folds; and J'J with the prior.
 
@@ -90,7 +101,9 @@ def linearised_residuals(problem: OutputError, x: Array) -> tuple[Array, Array]:
         for record in range(len(folds)):
             place = np.ix_(*[problem.columns(record)] * 2) if len(folds) > 1 else ...
             for samples, rows in problem.rows(trial, record, problem.free, cuts[record]):
-                grams[folds[record][samples.start]][place] += rows.T @ rows
+                for fold, own in _by_fold(folds[record][samples]):
+                    part = rows.reshape(samples.stop - samples.start, -1)[own].reshape(-1, rows.shape[1])
+                    grams[fold][place] += part.T @ part
         total, pull, steps = (
             grams.sum(axis=0),
             problem.penalty @ (x - problem.anchor),
@@ -98,12 +111,16 @@ def linearised_residuals(problem: OutputError, x: Array) -> tuple[Array, Array]:
         )
         for step, gram in zip(steps, total - grams[:FOLDS], strict=True):
             step[:-1] = -Cholesky(gram[:-1, :-1] + problem.penalty).solve(gram[:-1, -1] + pull)
-        for record, ((_, y, weight), own) in enumerate(
+        for record, ((_, y, weight), found) in enumerate(
             zip(experiment.records, experiment.split(residuals), strict=True)
         ):
             own_steps = steps[:, problem.columns(record)]
             for samples, rows in problem.derivatives(trial, record, problem.free, cuts[record]):
-                if (fold := folds[record][samples.start]) != LEAD_IN:
-                    outputs = (rows.reshape(-1, rows.shape[2]) @ own_steps[fold]).reshape(len(rows), -1)
-                    np.fmin(outputs - y[samples], WILD, out=own[samples], where=weight[samples] > 0)
+                for fold, own in (
+                    _by_fold(folds[record][samples]) if folds[record][samples.start] != LEAD_IN else ()
+                ):
+                    part = rows[own]
+                    outputs = (part.reshape(-1, part.shape[2]) @ own_steps[fold]).reshape(part.shape[:2])
+                    errors = np.fmin(outputs - y[samples][own], WILD)
+                    found[samples][own] = np.where(weight[samples][own] > 0, errors, np.nan)
     return residuals.clip(-WILD, WILD), total[:-1, :-1] + problem.penalty

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..checks import Array
 from ..estimation.estimate import Estimate
-from ..estimation.experiment import FOLDS, Experiment
+from ..estimation.experiment import FOLDS, Experiment, Folding
 from ..estimation.finishing import Part, finished
 from ..estimation.noise import Noise, mean_square
 from ..estimation.output_error import iteration_work
@@ -23,6 +23,7 @@ from ..systems.system import Structure
 from . import settings
 from .candidate import Candidate
 from .criterion import Criterion, Error
+from .families import cost
 from .fitter import Fitter
 
 
@@ -131,7 +132,7 @@ def committee(finalists: Sequence[Finalist], column: int, single: bool) -> list[
     exact = min(
         (own.error(column) for own in finalists if len(own.part.system.integrator_states)), default=math.inf
     )
-    if exact < settings.LEADER_REACH**2 * min(own.error(column) for own in finalists):
+    if exact < settings.MEMBER_REACH**2 * min(own.error(column) for own in finalists):
         # An imitation holds only along the path that it was fitted to, which held-out blocks share.
         finalists = [own for own in finalists if not own.imitates_integrator]
     leader = _leader(finalists, column)
@@ -143,6 +144,9 @@ def committee(finalists: Sequence[Finalist], column: int, single: bool) -> list[
     ]  # fmt: skip
     members = [leader, *rivals[: settings.MOST_MEMBERS - 1]]
     weights = np.array([1.0, *(least / own.error(column) for own in members[1:])])
+    if leader.candidate.estimate.experiment.folding is Folding.SAMPLES:
+        # The held-out errors cannot weigh these, so the leader answers, and the rest only dissent.
+        weights[1:] *= settings.DISSENT / max(weights[1:].sum(), 1.0)
     weights /= weights.sum()
     if (
         single
@@ -162,6 +166,9 @@ def _leader(finalists: Sequence[Finalist], column: int) -> Finalist:
         if own.error(column) <= settings.LEADER_REACH**2 * best.error(column)
         and not _is_clearly_worse(own.own(column), best.own(column))
     ]
+    if best.candidate.estimate.experiment.folding is Folding.SAMPLES:
+        # Many structures pass through a few steps or ramps, and only the simplest says anything beyond them.
+        close = [own for own in close if cost(own.part.system) == min(cost(other.part.system) for other in close)]
     leader, *others = sorted(close, key=lambda own: own.criterion(column).value)
     for other in others:
         leader = other if other.criterion(column).lead_over(leader.criterion(column)) > 0 else leader

@@ -216,14 +216,11 @@ def more_knots(candidate: Candidate) -> Iterator[Estimate]:
     """A spline in place of a polynomial of one variable, or a finer spline."""
     estimate, system = candidate.estimate, candidate.system
     finer = [knots for knots in settings.KNOTS if max(system.n_knots, system.monomials.degree + 3) < knots]
-    if (
-        system.rank == 1
-        and system.is_low_rank
-        and finer
-        and finer[0] * settings.SAMPLES_A_KNOT < estimate.experiment.samples
-    ):
-        changed = estimate.changed(with_spline(estimate, finer[0]))
-        yield replace(changed, prior=replace(changed.prior, roughness=estimate.prior.level))
+    # A corner may fall between the knots of the next spline, and show only in the one after it.
+    for knots in finer[:2] if system.rank == 1 and system.is_low_rank else ():
+        if knots * settings.SAMPLES_A_KNOT < estimate.experiment.samples:
+            changed = estimate.changed(with_spline(estimate, knots))
+            yield replace(changed, prior=replace(changed.prior, roughness=estimate.prior.level))
 
 
 def recolour(candidate: Candidate) -> Iterator[Estimate]:

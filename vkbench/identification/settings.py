@@ -55,6 +55,7 @@ MEMBER_REACH = 3.0  # times the least held-out RMSE; a worse model only dilutes 
 MOST_MEMBERS = 7  # each costs a simulation
 LEADER_REACH = 1.5  # the same for the leader, however simple it is
 UNSETTLED_POLE = 1.2  # times the drift rate, at which fits hold poles back
+DISSENT = 0.3  # of the leader's weight: less than a quarter of the whole has no say in the blend
 TESTED_STRETCHES = 12  # long enough to be nearly independent
 CLEARLY, SAME_ERROR = 2.0, 0.03  # standard errors, and a further gap, for an error to be clearly worse
 FLATTERY = 0.5  # the most by which the search's error is believed to lie below a finalist's

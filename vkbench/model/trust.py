@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
+from ..estimation.experiment import FOLDS
 from ..systems.form import Form, Kind
 from ..systems.simulation import Simulation
 from .contents import Contents
@@ -17,6 +18,7 @@ _EXTRAPOLATED_SHARE = 0.3  # of what lies beyond the training range, in the inpu
 _FARTHEST = (
     10.0  # standard deviations of the output: a polynomial that has run away says no more by running further
 )
+_LONGEST_VALIDATION = 12_000  # samples
 _WELL_PAST = 3.0  # times the held-out error
 _NEGLIGIBLE = 0.02  # of the output's standard deviation: no error below this is worth a warning
 
@@ -51,7 +53,9 @@ def expected_error(model: Contents, run: Run) -> Array:
     floors = _floors(
         model, [t.findings.training_rmse if not t.findings.held_out_rmse else None for t in model.targets]
     )
-    variance = floors**2 + run.disagreement**2 + _held_back(model, run) ** 2
+    variance = (
+        floors**2 * _accumulation(model, len(run.y)) + run.disagreement**2 + _held_back(model, run) ** 2
+    )
     inside = run.u.clip(*model.scaling.inputs(model.input_range))
     beyond = np.zeros(run.y.shape)
     if (inside != run.u)[:, model.used_columns].any():
@@ -59,6 +63,20 @@ def expected_error(model: Contents, run: Run) -> Array:
     ends = np.array([target.findings.output_range or (-np.inf, np.inf) for target in model.targets]).T
     beyond = np.maximum(beyond, np.abs(run.y - run.y.clip(*model.scaling.outputs(ends))))
     return np.sqrt(variance + (_EXTRAPOLATED_SHARE * beyond.clip(0, 1e100)) ** 2)
+
+
+def _accumulation(model: Contents, samples: int) -> Array:
+    """The factor by which an integrator's squared error grows, beyond the length of a held-out block."""
+    factors = np.ones((1, len(model.targets)))
+    for column, target in enumerate(model.targets):
+        part, row = model.parts[target.votes[0].part], target.votes[0].row
+        if len(part.system.integrator_states):
+            block = min(target.findings.samples, _LONGEST_VALIDATION) / FOLDS or 1.0
+            slow_share = 1 - part.prior.noises[row].innovation_share  # a sensor's white noise does not add up
+            factors = factors + np.outer(
+                slow_share * np.arange(samples) / block, np.eye(len(model.targets))[column]
+            )
+    return factors
 
 
 def _floors(model: Contents, training: list[float | None]) -> Array:
