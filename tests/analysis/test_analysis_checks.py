@@ -31,7 +31,9 @@ def test_a_right_model_rarely_fails(noise):
         e = rng.standard_t(3, 400) if noise == "heavy tails" else rng.standard_normal(400)
         e = signal.lfilter([1, 0.5], [1, -0.9], e) if noise == "coloured" else e
         e[rng.random(400) < 0.15 * (noise == "gaps")] = np.nan
-        result = analysis.residual_tests(model, vk.Data(u, model.stream().advance(u.reshape(-1, 1)) + e), held_out=False, warmup=0)
+        result = analysis.residual_tests(
+            model, vk.Data(u, model.stream().advance(u.reshape(-1, 1)) + e), held_out=False, warmup=0
+        )
         alarms += bool(failed(result) - ({"autocorrelation"} if noise == "coloured" else set()))
     assert alarms <= 8
 

@@ -12,7 +12,7 @@ import vkbench as vk
 from vkbench import report
 from vkbench.course.exercises import EXERCISES
 
-LESSONS = [f"course/{number}" for number in range(1, 7)]
+LESSONS = [f"course/{number}" for number in range(1, 8)]
 
 # What a student who has missed the point would answer.
 MISTAKES = {
@@ -37,6 +37,8 @@ MISTAKES = {
     "5b": [2.86, 6.0, 10.0],
     "6a": [4e-4, 1.25e-4, 0],
     "6b": [2, 22],
+    "7a": [0.1, 0.38, 0.48, 0.154],
+    "7b": [1, 0.4, -0.5, -2.5],
 }
 
 
@@ -58,7 +60,7 @@ def trace(figure, name):
 
 def test_every_exercise_is_in_a_lesson_and_unanswered():
     assert [key for name in LESSONS for key in worked_solutions(name)] == list(EXERCISES)
-    verdicts = [v for k in range(1, 7) for v in lesson(k).shown if isinstance(v, vk.course.Verdict)]
+    verdicts = [v for k in range(1, 8) for v in lesson(k).shown if isinstance(v, vk.course.Verdict)]
     assert [verdict.correct for verdict in verdicts] == [None] * len(EXERCISES)
 
 
@@ -206,3 +208,15 @@ def test_the_least_training_error_belongs_to_the_worst_model():
     remedies = six.table.iloc[1:]
     assert (remedies["training MSE"] > training[-1]).all()
     assert (remedies["test MSE"] < six.test.y.var() / 2).all()
+
+
+def test_the_expected_error_grows_with_the_true_one_and_feedback_gives_the_controller():
+    seven = lesson(7)
+    _, expected, found = seven.foresight.to_numpy().T
+    assert len(seven.rivals) > 1 and found[0] == pytest.approx(0.03, rel=0.2) and found[-1] > 10 * found[0]
+    assert (np.diff(expected) > 0).all() and (np.abs(np.log(expected / found)) < np.log(3)).all()
+    near, far = (np.ptp([line.y for line in seven.draw(size).data[1:-2]], axis=0).max() for size in (1, 4))
+    assert far > 5 * near
+    gains, fits = seven.bias.to_numpy().T
+    assert (gains[0], fits[0]) == pytest.approx((-0.5, 100), rel=0.01)
+    assert (np.diff(gains) > 0).all() and gains[-1] == pytest.approx(1, abs=0.1)

@@ -11,6 +11,7 @@ CONTROLS = {
     "course/4": ("step", "End", "(the last)"),
     "course/5": ("evaluations", "ArrowRight", "After 4 evaluations"),
     "course/6": ("size", "Home", "Size 2, 5 terms"),
+    "course/7": ("amplitude", "End", "up to 5."),
 }
 
 
@@ -21,7 +22,7 @@ def up_to_the_control(name):
 
 
 def test_each_lessons_control_redraws_its_figure(lab):
-    """The lessons share a kernel, which saves five starts, so each is used before the next one runs."""
+    """The lessons share a kernel, which saves six starts, so each is used before the next one runs."""
     notebook = lab.open([up_to_the_control(name) for name in CONTROLS])
     for number, (label, key, words) in enumerate(CONTROLS.values()):
         notebook.page.evaluate(f"jupyterapp.shell.currentWidget.content.activeCellIndex = {number}")

@@ -51,6 +51,15 @@ def test_comparison_draws_and_labels_the_free_run(options, scoring):
     assert shaded(figure) == [pytest.approx((7.99, 9.99))]
 
 
+def test_the_test_run_lies_in_a_band_of_twice_the_expected_error():
+    model, louder = vk.fit(TRAIN, BASIS), TEST.with_records([(2 * TEST.u, TEST.y)])
+    figure = comparison(model, TRAIN, louder)
+    (run,), (band,) = named(figure, "held-out"), named(figure, "± 2")
+    expected = model.expected_error(louder.u, louder.y[: model.warmup])
+    np.testing.assert_allclose(band.y, np.append(run.y - 2 * expected, (run.y + 2 * expected)[::-1]))
+    assert f"RMSE {model.score(louder).rmse:.3g}" in run.name
+
+
 def test_each_of_several_outputs_has_a_panel_with_its_errors():
     data = vk.Data(TRAIN.u, np.c_[TRAIN.y, -50 * TRAIN.y], output_names=["T1", "T2"], simulated=True)
     train, test = data.split(0.8)

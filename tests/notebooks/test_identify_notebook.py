@@ -38,7 +38,8 @@ def test_several_inputs_and_records_with_missing_outputs(run, tmp_path):
     tables = [two_inputs(500, 0), two_inputs(300, 1)]
     _, recorded = run(*tables, structure="linear", model_file=str(tmp_path / "model.json"))
     model = vk.load_model(tmp_path / "model.json")
-    errors = [(table.y - model.simulate(table))[len(table) * 4 // 5 :] for table in tables]
+    tests, first = [table[len(table) * 4 // 5 :] for table in tables], model.warmup
+    errors = [(test.y - model.simulate(test, test.y[:first]))[first:] for test in tests]
     assert recorded["structure"] == "linear"
     assert recorded["held_out_rmse"] == pytest.approx(np.sqrt((pd.concat(errors) ** 2).mean()), rel=1e-3)
     assert [recorded["training_rmse"], recorded["held_out_rmse"]] == pytest.approx([0.1, 0.1], rel=0.25)
@@ -57,10 +58,17 @@ def test_pure_noise_runs_to_the_end_and_claims_no_fit(run, samples):
     assert run(noise, degree=1)[1]["held_out_fit_percent"] < 5
 
 
+def test_several_outputs_each_get_a_verdict_and_the_model_is_saved_unasked(run):
+    table = two_inputs(300, 3).assign(z=lambda table: 5 * table.a.shift(1, fill_value=0))
+    scope, recorded = run(table, inputs=["a", "b"], output=["y", "z"], structure="linear")
+    assert vk.load_model("models/run0.json").output_names == ("y", "z")
+    assert [words in repr(scope["verdict"]) for words in ("model of y", "model of z", "models")] == [True] * 3
+    assert recorded["held_out_rmse z"] < 0.01 < recorded["held_out_rmse y"]
+
+
 def test_a_constant_output_is_called_so_and_nothing_held_out_is_called_untested(run):
     table = two_inputs(200, 4)
-    scope, recorded = run(table.assign(y=3.0), degree=1)
-    assert repr(scope["verdict"]).startswith("There is nothing to model: y is constant")
-    assert "nan" not in repr(scope["verdict"]) + repr(recorded)
+    with pytest.raises(ValueError, match="'y' is constant"):
+        run(table.assign(y=3.0), degree=1)
     scope, _ = run(table, structure="linear", read_options={"holdout": 0})
     assert repr(scope["verdict"]).startswith("An untested model")

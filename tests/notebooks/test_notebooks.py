@@ -22,7 +22,7 @@ def working_folder(tmp_path_factory):
 
 def test_every_notebook_is_shipped():
     assert {"start", "explorer", "thesis", "identify", "inputs", "optimisers"} <= NOTEBOOKS.keys()
-    assert [name[:8] for name in NOTEBOOKS if "/" in name] == [f"course/{k}" for k in range(1, 7)]
+    assert [name[:8] for name in NOTEBOOKS if "/" in name] == [f"course/{k}" for k in range(1, 8)]
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)

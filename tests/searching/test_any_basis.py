@@ -6,6 +6,8 @@ from scipy.signal import lfilter
 
 import vkbench as vk
 from vkbench.searching import METHODS, compare, descents
+from vkbench.searching.linear_starts import linear_starts
+from vkbench.searching.objective import Objective
 from vkbench.searching.pole_problem import PoleProblem
 from vkbench.searching.poles import Poles
 
@@ -84,6 +86,12 @@ def test_a_surface_moves_one_section_and_its_cells_equal_single_fits(criterion):
     cell = vk.surface(data, 3, 2, [0.2], [-0.3], criterion, basis=bases, section=1, **options)
     expected = error_of(data, bases[0], criterion, orders={2: vk.Kautz(0.2, -0.3, 3)}, **options)
     assert cell.values.item() == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_subspace_fit_offers_the_poles_of_a_linear_plant_as_a_start():
+    data, truth = vk.Data(U, filtered(SHARP) + filtered(0.5) + NOISE), vk.GOBF([SHARP, 0.5])
+    objective = Objective(PoleProblem(data, 3, poles=Poles.of("gobf", 3, [vk.Kautz(0, 0, 2)])), "stable")
+    assert objective.poles_at(linear_starts(objective)[0]).basis.poles == pytest.approx(truth.poles, abs=0.01)
 
 
 def test_a_surface_by_name_holds_the_other_sections_at_their_best():

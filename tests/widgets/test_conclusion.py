@@ -43,3 +43,18 @@ def test_a_good_model_has_its_error_beside_the_linear_one_s_and_no_warning():
 def test_what_limits_trust_is_named_with_its_remedy(u, y, limit, remedy):
     before, _, after = repr(verdict(u, y)).partition("Next:")
     assert limit in before and remedy in after
+
+
+def test_a_constant_output_has_nothing_to_model():
+    source = Source(vk.Data(U, np.full(1000, 3.0)))
+    found = vk.widgets.verdict(vk.fit(source.train, BASIS, plain=True), source)
+    assert repr(found).startswith("There is nothing to model: y is constant")
+    assert "nan" not in repr(found) + repr(found.columns)
+
+
+def test_blank_input_cells_do_not_spoil_the_held_out_error():
+    u = 50 + 40 * np.repeat(U[:80], 10)
+    y = 50 + lfilter([0, 0.15], [1, -0.85], u - 50) + 0.1 * NOISE[:800]
+    u[[301, 303, 329]] = np.nan
+    source = Source(vk.Data(u, y))
+    assert source.score(vk.fit(source.train, vk.Laguerre(0.85, 1), 1)).fit > 98

@@ -15,7 +15,7 @@ from vkbench.searching import METHODS
 from vkbench.searching.poles import Poles
 from vkbench.searching.surfaces import surface_of
 from vkbench.widgets import explorer as explorer_module
-from vkbench.widgets import surface_panel
+from vkbench.widgets import live_explorer, surface_panel
 from vkbench.widgets.exploration import Split
 from vkbench.widgets.setting import Setting
 from vkbench.widgets.source import Source
@@ -34,6 +34,7 @@ def shown(monkeypatch):
 def explore(shown, monkeypatch):
     monkeypatch.setattr(surface_panel, "_LEVELS", (3, 8))
     monkeypatch.setattr(surface_panel, "_FINEST_SECONDS", -1)
+    monkeypatch.setattr(live_explorer, "_REST_SECONDS", 0.02)
     opened = []
 
     def start(*arguments, **options):
@@ -81,7 +82,7 @@ def test_the_numbers_and_the_python_lines_are_those_of_the_last_setting(explore,
         explorer.poles.controls["b"].slider.value = notch
     assert explorer.wait()
     model = vk.fit(TRAIN, vk.Kautz(0.9, -0.8, 6), 3, plain=plain)
-    expected = {"training_mse": model.score(TRAIN).mse, "held_out_mse": model.score(TEST, after=TRAIN).mse}
+    expected = {"training_mse": model.score(TRAIN, 0).mse, "held_out_mse": model.score(TEST, after=TRAIN).mse}
     if not plain:
         expected["validation_mse"] = vk.surface(TRAIN, 6, 3, [0.9], [-0.8]).values.item()
     assert numbers(explorer) == pytest.approx(expected, rel=1e-3)
@@ -89,6 +90,12 @@ def test_the_numbers_and_the_python_lines_are_those_of_the_last_setting(explore,
     exec(explorer.code, names)
     np.testing.assert_array_equal(names["model"].simulate(TRAIN.u), model.simulate(TRAIN.u))
     assert names["held_out"].mse == explorer.errors["held_out_mse"]
+
+
+def test_at_rest_a_basis_that_outlasts_the_record_has_the_error_of_score(explore):
+    explorer = explore(size=6, basis=vk.Laguerre(0.99, 6))
+    model = vk.fit(TRAIN, vk.Laguerre(0.99, 6))
+    assert numbers(explorer)["held_out_mse"] == pytest.approx(model.score(TEST, after=TRAIN).mse, rel=1e-3)
 
 
 def test_surfaces_follow_the_size_a_zoom_and_the_region(explore):

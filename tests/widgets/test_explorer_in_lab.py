@@ -61,7 +61,10 @@ class Tour:
         assert self.notebook.evaluate("explorer.wait()")
         b, c = self.poles()
         model = vk.fit(train, vk.Kautz(b, c, 6))
-        errors = {"training_mse": model.score(train).mse, "held_out_mse": model.score(test, after=train).mse}
+        errors = {
+            "training_mse": model.score(train, 0).mse,
+            "held_out_mse": model.score(test, after=train).mse,
+        }
         for name, value in errors.items():
             expect(self.root.locator(f"[data-error={name}]")).to_have_text(f"{value:.4g}", **PATIENTLY)
         for name, value in ("b", b), ("c", c):

@@ -5,6 +5,7 @@ from .exercises import black_box, mystery_curve
 from .figures import (
     approximations,
     bayes_step,
+    disagreement,
     marquardt_step,
     overfitting,
     pole_fit,
@@ -19,6 +20,7 @@ __all__ = [
     "bayes_step",
     "black_box",
     "check",
+    "disagreement",
     "marquardt_step",
     "mystery_curve",
     "overfitting",

@@ -160,3 +160,15 @@ def _(answer: Array) -> bool:
     train = datasets.load("simulated-drive")[0]
     errors = {n: fit(train, Kautz(0.9, -0.7, n)).findings.held_out_rmse or np.inf for n in range(2, 23, 2)}
     return _near(answer, min(errors, key=errors.__getitem__))
+
+
+@_exercise("7a", "Add the members' weighted variance to the squared held-out error, and then take the root.")
+def _(answer: Array) -> bool:
+    variance = np.cov([1.0, 1.2, 2.0], aweights=[0.5, 0.3, 0.2], ddof=0)
+    return _near(answer, np.hypot(0.1, np.sqrt(variance)))
+
+
+@_exercise("7b", "With r = 0, the controller's law is an exact relation between u and y. Solve it for y.")
+def _(answer: Array) -> bool:
+    y = np.arange(3.0)
+    return _near(answer, np.polyfit(2.5 * (0 - y), y, 1)[0])

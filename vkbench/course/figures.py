@@ -54,6 +54,19 @@ def _dots(size: int, symbol: str = "circle") -> dict[str, Any]:
     return {"mode": "markers", "marker": {"size": size, "symbol": symbol}}
 
 
+def _band(figure: go.Figure, x: Array, centre: Array, width: Array, name: str) -> None:
+    look = {"mode": "none", "fill": "toself", "fillcolor": "rgba(86, 180, 233, 0.3)", "hoverinfo": "skip"}
+    _line(
+        figure,
+        1,
+        np.append(x, x[::-1]),
+        np.append(centre + width, (centre - width)[::-1]),
+        BLUE,
+        name,
+        **look,
+    )
+
+
 def approximations(h: Array, bases: Mapping[str, Basis], size: int) -> go.Figure:
     """The impulse response `h` on `size` functions of each basis, and the share that every size misses."""
     figure = _panels(
@@ -210,9 +223,7 @@ def bayes_step(optimiser: BayesianOptimiser, x: Array, truth: Array) -> go.Figur
         vertical_spacing=0.05,
     )
     mean, deviation = optimiser.posterior(x)
-    outline = np.concatenate([mean + 2 * deviation, (mean - 2 * deviation)[::-1]])
-    band = {"mode": "none", "fill": "toself", "fillcolor": "rgba(86, 180, 233, 0.3)", "hoverinfo": "skip"}
-    _line(figure, 1, np.concatenate([x, x[::-1]]), outline, BLUE, "± 2 standard deviations", **band)
+    _band(figure, x, mean, 2 * deviation, "± 2 standard deviations")
     _line(figure, 1, x, truth, GREY, "true error, hidden from the optimiser", "dash")
     _line(figure, 1, x, mean, BLUE, "posterior mean")
     _line(figure, 1, optimiser.points[:, 0], optimiser.values, RED, "evaluated", **_dots(9))
@@ -258,3 +269,21 @@ def overfitting(models: Mapping[int, Model], size: int, train: Data, test: Data)
     )
     figure.add_vrect(t[cut], t[-1], fillcolor=SHADE, line_width=0, row=1, col=1)
     return figure.update_layout(yaxis_range=[y.min() - np.ptp(y) / 2, y.max() + np.ptp(y) / 2], yaxis2=_LOG)
+
+
+def disagreement(model: Model, rivals: Sequence[Model], test: Data) -> go.Figure:
+    """A model's free run on `test`, with those of its rivals and the band of the error that it expects."""
+    t, unit = time_axis(len(test), test.dt)
+    (y,), expected = model.simulate_records(test, 0), model.expected_error(test.u)
+    errors = (
+        f"free-run test RMSE {model.score(test, 0).rmse:.2g}, expected {np.sqrt(np.mean(expected**2)):.2g}"
+    )
+    figure = _panels(f"Inputs up to {np.abs(test.u).max():.2g}: {errors}", (unit, "output"))
+    _band(figure, t, y, 2 * expected, "± 2 × the expected error")
+    for number, rival in enumerate(rivals):
+        name, thin = f"{len(rivals)} rivals" * (not number), {"color": ORANGE, "width": 1}
+        _line(figure, 1, t, rival.simulate_records(test, 0)[0], ORANGE, name, line=thin)
+    _line(figure, 1, t, test.y, GREY, test.label, **_dots(4))
+    _line(figure, 1, t, y, BLUE, "model")
+    reach = 3 * np.abs(test.y).max()
+    return figure.update_layout(yaxis_range=[-reach, reach])

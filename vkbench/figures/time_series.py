@@ -11,6 +11,7 @@ from ..checks import Array
 from ..data import Data, as_columns, require_data
 from ..drawing.style import BLUE, COLOURS, GREEN, GREY, RED, SHADE, axis_number, envelope, styled, text
 from ..model import Model
+from ..model.matching import matching
 from ..model.score import Score, score_of
 
 __all__ = ["comparison", "signals"]
@@ -31,15 +32,15 @@ class FreeRun(NamedTuple):
     expected: list[Array] | None = None
 
     @classmethod
-    def of(cls, model: Model, data: Data, warmup: int = 0, after: Data | None = None) -> "FreeRun":
+    def of(cls, model: Model, data: Data, warmup: int | None = None, after: Data | None = None) -> "FreeRun":
         """The options and the error are those of `Model.score`."""
-        outputs = model.simulate_records(data, warmup, after)
-        measured = [y[warmup:] for _, y in data.records]
-        return cls(
-            data,
-            outputs,
-            score_of(data.output_names, measured, [y[warmup:] for y in outputs], [0.0] * len(outputs)),
-        )
+        warmup = model.warmup_for(data, warmup, after)
+        return cls.scored(matching(model, data), model.simulate_records(data, warmup, after), warmup)
+
+    @classmethod
+    def scored(cls, data: Data, outputs: list[Array], warmup: int = 0) -> "FreeRun":
+        measured, simulated = [y[warmup:] for _, y in data.records], [y[warmup:] for y in outputs]
+        return cls(data, outputs, score_of(data.output_names, measured, simulated, [0.0] * len(outputs)))
 
 
 class _Timeline:
@@ -178,17 +179,17 @@ def signals_within(data: Data, test: Data | None, window: Window) -> go.Figure:
 
 
 def comparison(
-    model: Model, train: Data, test: Data | None = None, warmup: int = 0, *, continued: bool = False
+    model: Model, train: Data, test: Data | None = None, warmup: int | None = None, *, continued: bool = False
 ) -> go.Figure:
-    """Measured against free-run output, with the held-out data shaded.
+    """Measured against free-run output, with the held-out data shaded and in a band of the expected error.
 
     Parameters
     ----------
     model : Model
     train, test : Data
         The data that it was fitted to and, optionally, data that it was not.
-    warmup : int
-        Each record's first outputs set its initial state and are not scored.
+    warmup : int, optional
+        Each record's first outputs set its initial state and are not scored. The default is that of `Model.score`.
     continued : bool
         Each test record instead goes on from the end of its training record.
 
@@ -201,16 +202,27 @@ def comparison(
     >>> train, test = vk.datasets.load("simulated-drive")
     >>> figure = vk.figures.comparison(vk.fit(train, vk.Kautz(0.9, -0.7, 4)), train, test, continued=True)
     """
-    runs = [FreeRun.of(model, train, warmup)]
-    if test is not None:
-        runs.append(FreeRun.of(model, test, after=train) if continued else FreeRun.of(model, test, warmup))
-    return comparison_of(*runs)
+    training = FreeRun.of(model, train, warmup)
+    if test is None:
+        return comparison_of(training)
+    if continued:
+        run = FreeRun.of(model, test, after=train)
+        pairs = zip(training.data.records, run.data.records, strict=True)
+        expected = [
+            model.expected_error(np.vstack([before.u, own.u]))[len(before.u) :] for before, own in pairs
+        ]
+    else:
+        run, first = FreeRun.of(model, test, warmup), model.warmup_for(test, warmup)
+        expected = [model.expected_error(u, y[:first]) for u, y in run.data.records]
+    return comparison_of(training, run._replace(expected=expected))
 
 
 def comparison_of(train: FreeRun, test: FreeRun | None = None) -> go.Figure:
     """The comparison of runs that are already made."""
     title = f"{text(train.data.label)}: output and the model's free run"
-    return styled(go.Figure(comparison_parts(train, test)), title, 170 + 190 * train.data.n_outputs)
+    below = {"y": 0, "yref": "container"}  # where it has room for a second line
+    figure = go.Figure(comparison_parts(train, test)).update_layout(legend=below, margin={"t": 45, "b": 80})
+    return styled(figure, title, 170 + 190 * train.data.n_outputs)
 
 
 def comparison_parts(

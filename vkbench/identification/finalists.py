@@ -168,7 +168,9 @@ def _leader(finalists: Sequence[Finalist], column: int) -> Finalist:
     ]
     if best.candidate.estimate.experiment.folding is Folding.SAMPLES:
         # Many structures pass through a few steps or ramps, and only the simplest says anything beyond them.
-        close = [own for own in close if cost(own.part.system) == min(cost(other.part.system) for other in close)]
+        close = [
+            own for own in close if cost(own.part.system) == min(cost(other.part.system) for other in close)
+        ]
     leader, *others = sorted(close, key=lambda own: own.criterion(column).value)
     for other in others:
         leader = other if other.criterion(column).lead_over(leader.criterion(column)) > 0 else leader

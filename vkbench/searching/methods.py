@@ -14,6 +14,7 @@ from .ants import ants
 from .basins import descents_from_basins, grid
 from .box import Proposals
 from .evolution import evolution
+from .linear_starts import linear_starts
 from .objective import Descent, Objective, Steps
 from .results import Status
 from .screening import screened
@@ -38,10 +39,11 @@ _POLISHING = Settings(iterations=150, update="nielsen", improvement_tolerance=1e
 
 def _global(objective: Objective, start: Array | None, seed: int) -> Steps[Status]:
     screen, given = screened(objective), [] if start is None else [start]
+    starts = given + linear_starts(screen)
     if len(objective.problem.widths) == 1:
-        ends = yield from descents_from_basins(screen, given)
+        ends = yield from descents_from_basins(screen, starts)
     else:
-        ends = yield from descents_over_sections(screen, given, _POLISHING)
+        ends = yield from descents_over_sections(screen, starts, _POLISHING)
     finalists = np.array([end.x for end in sorted(ends, key=lambda end: end.cost)] + given)
     if screen is not objective:
         finalists = finalists[np.argsort((yield from objective.values(finalists, "grid")))]

@@ -152,6 +152,7 @@ def _judged(model: Model, train: Data, score: Score | None, linear: Score | None
         "The model": _in_words(model),
         "Its error": _errors(model, score, linear),
         "Trust": " ".join([*(limit.reason for limit in limits[:_MOST_LIMITS]), _range(model)]),
+        **({"Noted on the way": " ".join(model.findings.notes)} if model.findings.notes else {}),
         "Next": remedies[0]
         if remedies
         else "Use it with model.simulate(u), and check it on a new experiment.",
@@ -160,7 +161,7 @@ def _judged(model: Model, train: Data, score: Score | None, linear: Score | None
 
 
 def _in_words(model: Model) -> str:
-    structure, count = model.structure, len(model.targets[0].votes)
+    structure, count = model.structure, len(model.members)
     words = f"{structure[0].upper()}{structure[1:]}, from {', '.join(model.used_inputs)}: "
     words += f"{_IN_WORDS[model.system.structure]}."
     return words + f" It leads a committee of {count} models, whose outputs are combined." * (count > 1)

@@ -49,17 +49,30 @@ class Split:
 
     train: Data
     test: Data | None
-    warmup: int
+    warmup: int | None
     continued: bool
     places: list[list[Place]] | None = None
     _latest: list[Fitted] = field(default_factory=list, init=False)
 
-    def fit(self, setting: Setting) -> Fitted:
+    def fit(self, setting: Setting, hurried: bool = False) -> Fitted:
+        """In a hurry, a test run that continues the training run begins at rest.
+
+        That differs only for a basis that outlasts the record, whose initial state takes longer to find than the fit.
+        """
         model = setting.fit(self.train)
         runs = [FreeRun.of(model, self.train, 0)]
-        if self.test is not None:
-            after = self.train if self.continued else None
-            runs.append(FreeRun.of(model, self.test, 0 if self.continued else self.warmup, after))
+        if self.test is None:
+            return Fitted(setting, model, runs)
+        if not self.continued:
+            runs.append(FreeRun.of(model, self.test, self.warmup))
+        elif hurried:
+            pairs = zip(self.train.records, self.test.records, strict=True)
+            outputs = [
+                model.stream().advance(np.vstack([before.u, own.u]))[len(before.u) :] for before, own in pairs
+            ]
+            runs.append(FreeRun.scored(self.test, outputs))
+        else:
+            runs.append(FreeRun.of(model, self.test, after=self.train))
         return Fitted(setting, model, runs)
 
     def fitted(self, setting: Setting) -> Fitted:
@@ -96,9 +109,9 @@ class Split:
         if not np.ptp(train.u, axis=0).all() or np.isfinite(train.y).sum() < samples // 2:
             return self
         if self.test is not None:
-            places.append(excerpt(self.test.records, samples // 4, 1, max(self.warmup, setting.delay)))
+            places.append(excerpt(self.test.records, samples // 4, 1, max(self.warmup or 0, setting.delay)))
             test = _cut(self.test, places[1])
-            if np.isnan(test.y[self.warmup :]).all():
+            if np.isnan(test.y[len(test) // 2 :]).all():
                 return self
         return replace(self, train=train, test=test, continued=False, places=places)
 
@@ -156,8 +169,12 @@ class Exploration:
             lines += [f"{part} = {part}.with_outputs({split.train.output_name!r})" for part in parts]
         lines.append(setting.code())
         if split.test is not None:
-            start = "after=train" if split.continued else f"warmup={split.warmup}"
-            lines.append(f"held_out = model.score(test, {start})")
+            start = (
+                ", after=train"
+                if split.continued
+                else f", warmup={split.warmup}" * (split.warmup is not None)
+            )
+            lines.append(f"held_out = model.score(test{start})")
         return "\n".join(lines) + "\n"
 
     def save(self) -> Path:

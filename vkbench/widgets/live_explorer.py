@@ -320,7 +320,7 @@ class LiveExplorer(Exploration):
             self.fault.say("Fitting…")
         began = time.monotonic()
         try:
-            fitted = excerpt.fitted(setting)
+            fitted = excerpt.fit(setting, hurried=True)
         except ValueError:
             self._blank()
             raise
@@ -329,7 +329,7 @@ class LiveExplorer(Exploration):
             if self.source.data is not None and split is self.split:
                 self._show(fitted, excerpt, preview=excerpt is not split)
         yield
-        if excerpt is not split:
+        if excerpt is not split or split.continued:
             self.exact.start(self._fitting_whole(split, excerpt, setting))
 
     def _fitting_whole(self, split: Split, excerpt: Split, setting: Setting) -> Iterator[None]:

@@ -13,7 +13,6 @@ from ..files.choosing import as_list
 from ..model import Model
 from ..model.score import Score
 
-_LONGEST_WARMUP = 50
 _NOT_FOR_PREVIEW = ("inputs", "output", "holdout", "records", "output_file", "name", "simulated")
 
 
@@ -25,6 +24,7 @@ class Source:
     train : Data
     test : Data, or None if nothing is held out.
     warmup : how many outputs of a test record may set its initial state, as in ``model.score(test, warmup)``.
+        A data set states it; None leaves it to the model.
     continued : whether each test record goes on where its training record ends.
     n_records : how many training records there are to choose from.
     """
@@ -65,6 +65,7 @@ class Source:
         records, holdout = as_list(given.get("records")), given.get("holdout")
         share = {} if holdout is None else {"holdout": holdout}
         test: Data | None
+        warmup: int | None
         if is_data_set(data) and holdout != 0:
             entry, (train, test) = datasets.describe(data), files.training_and_test(data, **reading, **share)
             continued = [(k, stop) for k, _, stop in entry.train] == [span[:2] for span in entry.test]
@@ -79,7 +80,7 @@ class Source:
                 train, test = files.training_and_test(data, **reading, **share)
                 count = len(train.records)
             continued = test is not None and len(train.records) == len(test.records)
-            warmup = min(_LONGEST_WARMUP, min(len(y) for _, y in (test or train).records) // 10)
+            warmup = None
         self._parts, self.options = (train, test), given
         self.n_records, self.continued, self.warmup = count, continued, warmup
         self._changed(os.fspath(data) if isinstance(data, os.PathLike) else data)
@@ -110,13 +111,7 @@ class Source:
         >>> source = vk.widgets.choose_data("simulated-drive", interactive=False, plot=False)
         >>> rmse = source.score(vk.fit(source.train, vk.Kautz(0.9, -0.7, 4))).rmse
         """
-        if self.test is None:
-            return None
-        return (
-            model.score(self.test, after=self.train)
-            if self.continued
-            else model.score(self.test, self.warmup)
-        )
+        return None if self.test is None else model.score(self.test, self.warmup)
 
     def code(self) -> str:
         """The Python that gives `train` and `test`.
