@@ -12,7 +12,7 @@ from vkbench.estimation.experiment import Scaling
 def observed(model, samples=300, seed=0):
     """The model's own outputs, with white noise."""
     u = inputs(model, samples, seed + 1000)
-    y = model.simulate(u)
+    y = model.stream().advance(u)
     y += 0.05 * np.random.default_rng(seed).standard_normal(y.shape)
     return vk.Data(
         u, y, model.dt, input_names=model.input_names, output_names=model.output_names, simulated=True

@@ -12,7 +12,7 @@ import vkbench as vk
 from vkbench import analysis
 from vkbench.estimation.estimate import Estimate
 from vkbench.estimation.experiment import Experiment, scaled_records
-from vkbench.estimation.finishing import Part, finished
+from vkbench.estimation.finishing import finished
 from vkbench.estimation.output_error import GROUPS
 from vkbench.estimation.refinement import refine
 from vkbench.systems.channels import Channel
@@ -189,8 +189,8 @@ def test_an_integrator_is_not_called_oversampled():
 def refitted(truth, train):
     """The model of the right structure that fits `train` best, found from the truth."""
     experiment = Experiment.bare(scaled_records(train, truth.scaling), truth.rest)
-    estimate = finished(refine(Estimate.guessed(truth.system, experiment), GROUPS, [10, 20], 1e-8), None)
-    return replace(truth, parts=(Part.of(estimate),))
+    estimate = refine(Estimate.guessed(truth.system, experiment), GROUPS, [10, 20], 1e-8)
+    return replace(truth, parts=(finished(estimate, None, GROUPS),))
 
 
 @pytest.mark.parametrize("name", ["modal", "units", "double integrator", "two outputs"])

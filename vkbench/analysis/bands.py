@@ -58,14 +58,14 @@ class Uncertainty(Result):
     level: float
     notes: tuple[str, ...]
 
-    def simulation(self, u: ArrayLike | Data, warmup: int = 0) -> Band:
+    def simulation(self, u: ArrayLike | Data, warmup: int | None = None) -> Band:
         """The free run with its band.
 
         Parameters
         ----------
         u : array or Data
             The input. An array is run from rest.
-        warmup : int
+        warmup : int, optional
             With Data, as in `Model.score`. The band then includes the error of the initial state.
 
         Returns
@@ -80,11 +80,12 @@ class Uncertainty(Result):
         >>> bands.simulation(test.u).upper.shape
         (100,)
         """
-        model, warmup, measured, label = self.model, whole_number("warmup", warmup), None, ""
+        model, measured, label = self.model, None, ""
         if isinstance(u, Data):
             measured, label = output_data(self.whole, u, model.output_name).y, f" on {u.label}"
-            seen = _seen_by_leader(model, *of_all_outputs(self.whole, u, model.output_name))
-        elif warmup:
+            whole, data = of_all_outputs(self.whole, u, model.output_name)
+            seen, warmup = _seen_by_leader(model, whole, data), whole.warmup_for(data, warmup)
+        elif warmup := whole_number("warmup", 0 if warmup is None else warmup):
             raise ValueError("A warmup needs measured outputs: pass a vk.Data.")
         else:
             seen = [(input_array(model, u), np.empty((0, len(model.leader.prior.noises))))]
@@ -255,15 +256,12 @@ def uncertainty(
 
 
 def _seen_by_leader(leader: Model, model: Model, data: Data) -> list[tuple[Array, Array]]:
-    """The records of `data` for `model`, with scaled outputs in the rows of the leader's part; others are missing."""
-    records = []
+    """The records of `data` for `model`, with the scaled outputs that the leader's part has; others are missing."""
+    records, count = [], len(leader.leader.prior.noises)
     for u, y in data.records:
-        scaled, seen = (
-            model.scaling.outputs(as_columns(y)),
-            np.full((len(y), len(leader.leader.prior.noises)), np.nan),
-        )
-        for column, target in enumerate(model.targets):
-            rows = [vote.row for vote in target.votes if model.parts[vote.part] is leader.leader]
-            seen[:, rows] = scaled[:, [column]]
+        seen = scaled = model.scaling.outputs(as_columns(y))
+        if count != data.n_outputs:
+            seen = np.full((len(y), count), np.nan)
+            seen[:, leader.targets[0].votes[0].row] = scaled[:, model.output_names.index(leader.output_name)]
         records.append((u, seen))
     return records

@@ -143,7 +143,7 @@ def _of_output(whole: Model, output: str, train: Data, checked: Data, held_out: 
         longest = max(range(len(checked.records)), key=lambda k: len(checked.records[k].y))
         drawn = checked.record(longest)[:_DRAWN_SAMPLES]
         drawn.name = f"{'held-out' if held_out else 'training'} samples of {drawn.name or 'data'}"
-        found._add("simulation band", bands.simulation, drawn, min(len(drawn) // 10, 50))
+        found._add("simulation band", bands.simulation, drawn)
     found._add("modes", modes, model)
     if not model.system.is_linear:
         found._add("order shares", order_shares, whole, _excerpt(train, _TESTED_SAMPLES), output=output)

@@ -20,8 +20,14 @@ def _state_spaces(model: Model) -> list[tuple[StateSpace, int]]:
 
 
 def integrator_count(model: Model) -> int:
-    """How many times a one-output model integrates."""
-    return max((system.integrators[row].order for system, row in _state_spaces(model)), default=0)
+    """How many times a one-output model integrates. In the long run, a committee follows its weighted median."""
+    votes = model.targets[0].votes
+    systems = [model.parts[vote.part].system for vote in votes]
+    orders = [
+        system.integrators[vote.row].order if isinstance(system, StateSpace) else 0
+        for system, vote in zip(systems, votes, strict=True)
+    ]
+    return int(np.quantile(orders, 0.5, weights=[vote.weight for vote in votes], method="inverted_cdf"))
 
 
 def shared_integrator(model: Model) -> Integrator:

@@ -24,6 +24,8 @@ from .result import NotApplicable, require_model
 from .subject import Input, Output, input_column, leading_member, output_model
 
 _LONGEST_RUN, _LONGEST_LOOP = 2**16, 2**12  # samples allowed for settling, without and with feedback
+_WATCHED, _STILL = 256, 1e-4  # an output is at rest if, in so many samples, it moves by less of its spread
+_EXACTLY_ONE = 1e-12
 
 
 def resting_levels(model: Model, column: int, about: ArrayLike | None) -> Array:
@@ -43,8 +45,27 @@ def resting_levels(model: Model, column: int, about: ArrayLike | None) -> Array:
 
 def at_levels(model: Model, levels: Array, start: Array) -> tuple[Array, Array]:
     """The state and the outputs under constant inputs. An output is NaN if a loop does not come to rest."""
-    state, outputs = settled(model.ensemble, model.scaling.inputs(levels), start)
+    system, inputs = model.ensemble, model.scaling.inputs(levels)
+    state, outputs = settled(system, inputs, start)
+    if system.is_committee and np.isnan(outputs).any():
+        outputs = _despite_restless_members(model, inputs, state)
+    if not system.has_loop and (np.abs(system.poles - 1) < _EXACTLY_ONE).any():
+        outputs = np.nan * outputs  # linearised from a committee of which only some members integrate
     return state, model.scaling.unscaled_outputs(outputs)
+
+
+def _despite_restless_members(model: Model, inputs: Array, state: Array) -> Array:
+    """A committee's scaled outputs, where most of it comes to rest and the others do not move it; else NaN."""
+    y, outputs = model.ensemble.run(np.tile(inputs, (_WATCHED, 1)), state)[0], []
+    members = [settled(part.system, inputs, part.rest_state).outputs for part in model.parts]
+    for target, own, run in zip(model.targets, model.outputs.values(), y.T, strict=True):
+        majority = sum(
+            vote.weight * (-1 if np.isnan(members[vote.part][vote.row]) else 1) for vote in target.votes
+        )
+        outputs.append(
+            run[0] if majority > 0 and np.ptp(np.diff(run, integrator_count(own))) < _STILL else np.nan
+        )
+    return np.array(outputs)
 
 
 def _require_rest(model: Model, levels: Array, outputs: Array | float) -> None:
@@ -154,8 +175,15 @@ class OperatingPoint:
         """The state, and where `settling_response` ends, once the moved input has long been at `level`."""
         levels = np.where(np.arange(len(self.levels)) == self.column, level, self.levels)
         state, (output,) = at_levels(self._unstopped, levels, start)
-        if self.integrators and not math.isnan(output):
-            (output,) = self._differenced(np.tile(levels, (self.integrators + 1, 1)), state)
+        system = self.model.ensemble
+        if (
+            (self.integrators or system.is_committee)
+            and len(system.integrator_states)
+            and not math.isnan(output)
+        ):
+            # Members that integrate drift apart, which in time changes their say.
+            samples = self.integrators + (_LONGEST_LOOP if system.is_committee else 1)
+            output = self._differenced(np.tile(levels, (samples, 1)), state)[-1]
         return state, float(output)
 
     def _differenced(self, u: Array, state: Array) -> Array:

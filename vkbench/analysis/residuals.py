@@ -28,7 +28,8 @@ from .subject import Output, of_all_outputs, output_data, output_model, paramete
 if TYPE_CHECKING:
     import plotly.graph_objects as go
 
-_FEWEST_SAMPLES, _LONGEST_START, _MOST_LAGS = 30, 200, 1000
+_FEWEST_SAMPLES, _MOST_LAGS = 30, 1000
+_MOST_SKIPPED = 0.2  # of a record
 _MOST_DRAWN = 15  # tests
 _INPUT_FLOOR = 1e-3  # whitening an input further would only raise the frequencies that it does not excite
 _VERDICTS = {  # kind: (heading, passed, failed)
@@ -157,7 +158,8 @@ def residual_tests(
     lags : int, optional
         The longest lag to test; by default from the model's memory and delay.
     warmup : int, optional
-        Each record's first outputs set its initial state and are left out. The default is the model's memory.
+        Each record's first outputs set its initial state and are left out. The default is `model.warmup`, as in
+        `score`, and the correlations then also skip the model's memory.
     false_alarm : float
         The chance that a right model fails any test.
 
@@ -179,14 +181,14 @@ def residual_tests(
     model, data = output_model(model, output), output_data(model, data, output)
     memory = max(OperatingPoint.of(model, name).memory for name in model.used_inputs)
     row = whole.output_names.index(model.output_name)
-    residuals = [
-        _residual(
-            whole, u, y, min(memory, len(y) // 5) if warmup is None else whole_number("warmup", warmup)
-        )[:, row]
-        for u, y in measured.records
-    ]
+    # A plain model is scored from rest, but the tests would take that start for missing dynamics.
+    start = whole.with_findings(plain=False).warmup_for(measured, warmup)
+    runs = zip(data.records, whole.simulate_records(measured, start), strict=True)
+    residuals = [_after(start, y - as_columns(run)[:, row]) for (_, y), run in runs]
     residual = np.concatenate(residuals)
-    if (count := int(np.count_nonzero(~np.isnan(residual)))) < _FEWEST_SAMPLES:
+    if warmup is None:  # the error of a start from so few outputs would raise false alarms until it has faded
+        residuals = [_after(min(memory, int(_MOST_SKIPPED * len(own))), own) for own in residuals]
+    if (count := int(np.count_nonzero(~np.isnan(np.concatenate(residuals))))) < _FEWEST_SAMPLES:
         raise NotApplicable(f"Residual tests need {_FEWEST_SAMPLES} samples after the warmup, not {count}.")
     if np.nanmax(np.abs(residual - np.nanmean(residual))) <= 1e-9 * model.scaling.y_scale[0]:
         raise NotApplicable("There is no residual to test: the model reproduces the data up to rounding.")
@@ -233,10 +235,8 @@ def residual_tests(
     return ResidualTests(model, data.label + role, residual, tuple(tests), false_alarm)
 
 
-def _residual(model: Model, u: Array, y: Array, warmup: int) -> Array:
-    residual = y - model.stream(u, y[: min(warmup, _LONGEST_START)]).advance(u)
-    residual[:warmup] = np.nan
-    return as_columns(residual)
+def _after(first: int, residual: Array) -> Array:
+    return np.where(np.arange(len(residual)) < first, np.nan, residual)
 
 
 def _without_trend(residual: Array, terms: int) -> Array:

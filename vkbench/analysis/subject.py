@@ -51,8 +51,8 @@ def of_all_outputs(model: Model, data: Data, output: Output) -> tuple[Model, Dat
 
 
 def leading_member(model: Model) -> Model:
-    """The first member of a one-output model."""
-    return model
+    """That of a one-output model, which may be its only member."""
+    return model.members[0][1]
 
 
 def leader_lines(model: Model, subject: str) -> list[str]:
