@@ -12,8 +12,8 @@ _MOST_LINES = 3
 _PIECE = re.compile(r"<[^>]*>|&#?\w+;|.", re.DOTALL)  # a tag, an entity or a letter
 
 
-def wrapped(label: str, letters: float) -> str:
-    """`label`, which may hold markup, on lines of at most so many letters. Past three lines it is cut."""
+def wrapped(label: str, letters: float, most: int = _MOST_LINES) -> str:
+    """`label`, which may hold markup, on lines of at most so many letters. Past the `most` lines it is cut."""
     lines: list[list[str]] = [[]]
     for piece in _PIECE.findall(label):
         if piece == "<br>":
@@ -24,7 +24,7 @@ def wrapped(label: str, letters: float) -> str:
         if len(line) > letters and sum(not other.startswith("<") for other in line) > max(letters, 4):
             gaps = [k for k, other in enumerate(line) if other == " " and k]
             lines[-1:] = [line[: gaps[-1]], line[gaps[-1] + 1 :]] if gaps else [line[:-1], line[-1:]]
-    return "<br>".join(map("".join, lines[:_MOST_LINES])) + "…" * (len(lines) > _MOST_LINES)
+    return "<br>".join(map("".join, lines[:most])) + "…" * (len(lines) > most)
 
 
 def within_width(label: str, share: float) -> str:

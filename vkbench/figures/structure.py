@@ -47,7 +47,7 @@ class _Diagram:
         self.shapes.append(
             {"type": "rect", "fillcolor": block.colour, "line": {"color": GREY, "width": 1}, **corners}
         )
-        lines = [wrapped(line, _BOX_LETTERS) for line in block.lines]
+        lines = [wrapped(line, _BOX_LETTERS, most=4) for line in block.lines]
         self.words((left + right) / 2, (top + bottom) / 2, [f"<b>{block.title}</b>", *lines])
 
     def arrow(self, *points: tuple[float, float]) -> None:

@@ -9,11 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis import NotApplicable, check_experiment
+from ..analysis import check_experiment
 from ..data import Data
 from ..drawing.style import GREEN, ORANGE, RED
+from ..estimation.examination import examined
 from ..model import Model
+from ..model.matching import matching
 from ..model.score import Score
+from ..model.trust import excess
 from ..systems.system import Structure
 from .source import Source
 
@@ -21,7 +24,7 @@ _GOOD_FIT, _USABLE_FIT = 80.0, 50.0  # percent; at 50 the error is half the outp
 _NEARLY_EXACT = 99.0  # percent; beyond it a ratio of two tiny errors means nothing
 _SURPRISE = 2.0  # a test error this many times that on the held-out blocks was not foreseen
 _WORTH_IT = 0.9  # a nonlinear model earns its terms below this share of the linear model's error
-_EXTRAPOLATED = 0.02  # of the test samples; fresh data of the same kind strays about half as often
+_EXTRAPOLATED = 0.2  # of the training range; fresh data of the same kind strays less far beyond it
 _FEW_SAMPLES = 50
 _MOST_LIMITS = 4
 
@@ -45,6 +48,16 @@ class _Limit(NamedTuple):
 
     reason: str
     remedy: str = ""
+
+
+class _Evidence(NamedTuple):
+    """What there is on one output."""
+
+    model: Model
+    train: Data
+    test: Data | None
+    score: Score | None
+    linear: Score | None
 
 
 class _Judgement(NamedTuple):
@@ -120,10 +133,13 @@ def verdict(
     score, linear_score = source.score(model), source.score(linear) if linear else None
     judgements = [
         _judged(
-            own,
-            source.train.with_outputs(name),
-            score and score.outputs[name],
-            linear_score and linear_score.outputs[name],
+            _Evidence(
+                own,
+                matching(own, source.train.with_outputs(name)),
+                source.test and matching(own, source.test.with_outputs(name)),
+                score and score.outputs[name],
+                linear_score and linear_score.outputs[name],
+            )
         )
         for name, own in model.outputs.items()
     ]
@@ -131,14 +147,15 @@ def verdict(
     return Verdict(score, linear_score, judgements, where)
 
 
-def _judged(model: Model, train: Data, score: Score | None, linear: Score | None) -> _Judgement:
+def _judged(evidence: _Evidence) -> _Judgement:
+    model, train, _, score, linear = evidence
     name = model.output_name
     if not np.ptp(train.y[~np.isnan(train.y)]):
         remedy = "Check that the right column is the output, and that its sensor worked."
         return _Judgement(
             f"There is nothing to model: {name} is constant in {train.label}", RED, {"Next": remedy}
         )
-    limits = list(_limits(model, train, score, linear))
+    limits = list(_limits(evidence))
     if score is None or math.isnan(score.fit):
         grade, colour = "An untested", ORANGE
     elif score.fit < _USABLE_FIT:
@@ -152,7 +169,6 @@ def _judged(model: Model, train: Data, score: Score | None, linear: Score | None
         "The model": _in_words(model),
         "Its error": _errors(model, score, linear),
         "Trust": " ".join([*(limit.reason for limit in limits[:_MOST_LIMITS]), _range(model)]),
-        **({"Noted on the way": " ".join(model.findings.notes)} if model.findings.notes else {}),
         "Next": remedies[0]
         if remedies
         else "Use it with model.simulate(u), and check it on a new experiment.",
@@ -164,6 +180,8 @@ def _in_words(model: Model) -> str:
     structure, count = model.structure, len(model.members)
     words = f"{structure[0].upper()}{structure[1:]}, from {', '.join(model.used_inputs)}: "
     words += f"{_IN_WORDS[model.system.structure]}."
+    if idle := [name for name in model.input_names if name not in model.used_inputs]:
+        words += f" It does as well without {', '.join(idle)}."
     return words + f" It leads a committee of {count} models, whose outputs are combined." * (count > 1)
 
 
@@ -185,34 +203,37 @@ def _range(model: Model) -> str:
     return f"It has seen only {', '.join(seen)}."
 
 
-def _limits(model: Model, train: Data, score: Score | None, linear: Score | None) -> Iterator[_Limit]:
+def _limits(evidence: _Evidence) -> Iterator[_Limit]:
     """The gravest first."""
-    if score is None:
+    model, train, test, score, linear = evidence
+    if model.findings.expected_rmse and not model.findings.validation:
+        yield _Limit("The search was cut short.", "Run it again, with more time.")
+    if test is None or score is None:
         yield _Limit(
             "The blocks also chose the model, so that error is optimistic.",
             "Hold out some data, and run again.",
         )
     else:
-        yield from _limits_from_the_test(model, score, linear)
+        yield from _limits_from_the_test(model, test, score, linear)
     try:
-        for check in check_experiment(train, model).warnings:
-            yield _Limit(
-                f"{check.signal}: {check.verdict}", "Mend the experiment as said above, and identify again."
-            )
-    except NotApplicable:
-        yield _Limit("The records are too short to check the experiment.", "Record a longer experiment.")
+        faults = examined(train).notes[0] + [
+            f"{c.signal}: {c.verdict}" for c in check_experiment(train, model).warnings
+        ]
+    except ValueError as fault:
+        faults = [str(fault)]
+    yield from (_Limit(fault, "Mend the experiment as said above, and identify again.") for fault in faults)
 
 
-def _limits_from_the_test(model: Model, score: Score, linear: Score | None) -> Iterator[_Limit]:
-    blocks = model.findings.held_out_rmse
+def _limits_from_the_test(model: Model, test: Data, score: Score, linear: Score | None) -> Iterator[_Limit]:
+    blocks, furthest = model.findings.held_out_rmse, max(excess(model, u)[1] for u, _ in test.records)
     if math.isnan(score.fit):
         yield _Limit(
             "The held-out output is constant, so it tests little.",
             "Hold out a part in which the plant moves.",
         )
-    if score.beyond_range > _EXTRAPOLATED:
+    if furthest > _EXTRAPOLATED:
         yield _Limit(
-            f"{score.beyond_range:.0%} of the held-out inputs lie beyond the training range.",
+            f"The held-out inputs go beyond the training range, by up to {furthest:.0%} of it.",
             "Train on an experiment that covers all the inputs that you need.",
         )
     if blocks and score.rmse > _SURPRISE * blocks and score.fit < _NEARLY_EXACT:
@@ -229,7 +250,7 @@ def _limits_from_the_test(model: Model, score: Score, linear: Score | None) -> I
         )
     elif linear and not model.ensemble.is_linear and score.rmse > _WORTH_IT * linear.rmse:
         yield _Limit(
-            "The linear model does about as well, or better.", 'Prefer it: set structure = "linear".'
+            "The linear model does about as well, or better.", 'Consider it: set structure = "linear".'
         )
     if score.samples < _FEW_SAMPLES:
         yield _Limit("So few held-out samples make the error uncertain.", "Record a longer experiment.")
