@@ -117,6 +117,7 @@ class _Timeline:
             "xaxis": {
                 "title": {"text": self.title},
                 "range": self.range,
+                "exponentformat": "none",
                 "anchor": f"y{axis_number(rows - 1)}",
             },
             "shapes": self.shapes(),

@@ -77,7 +77,7 @@ class LiveExplorer(Exploration):
         self.controls = explorer_controls()
         self.controls["region"].value = kept["region"]
         self.starts = ipywidgets.Dropdown(
-            options=["choose…", *self._ways_to_start()], **labelled("Start from", "190px")
+            options=["choose…", *self._ways_to_start()], **labelled("Start from", "175px")
         )
         self.widget = self._laid_out()
         self.pins.set([Setting.of(**values) for values in kept.get("pins") or []])
@@ -146,14 +146,15 @@ class LiveExplorer(Exploration):
 
     def _laid_out(self) -> ipywidgets.Widget:
         own, searches = self.controls, self.searches
-        bars = [
-            row(*(own[name] for name in (*STRUCTURE, "output")), self.starts),
-            row(own["region"], *searches.controls, *(own[name] for name in ("pin", "save", "code", "whole"))),
-        ]
+        bar = row(
+            *(own[name] for name in (*STRUCTURE, "output")),
+            *(self.starts, own["region"], ipywidgets.HBox(searches.controls)),
+            ipywidgets.HBox([own[name] for name in ("pin", "save", "code")]),
+        )
         places = {
             "circle": self.poles.circle,
             "sliders": self.poles.sliders,
-            "readout": ipywidgets.VBox([self.readout, self.fault]),
+            "readout": ipywidgets.VBox([self.readout, own["whole"], self.fault]),
             "outputs": self.outputs,
             "traces": searches.view,
             "surfaces": self.surfaces.view,
@@ -164,7 +165,7 @@ class LiveExplorer(Exploration):
         parts = [part.add_class(f"vk-{name}") for name, part in places.items()]
         side = ipywidgets.VBox(parts[:3]).add_class("vk-side")
         main = ipywidgets.VBox([ipywidgets.HBox(parts[3:5]), *parts[5:7]]).add_class("vk-main")
-        return ipywidgets.VBox([*bars, ipywidgets.HBox([side, main]), *parts[7:]]).add_class("vk-explorer")
+        return ipywidgets.VBox([bar, ipywidgets.HBox([side, main]), *parts[7:]]).add_class("vk-explorer")
 
     def _connect(self) -> None:
         own = self.controls
@@ -270,6 +271,7 @@ class LiveExplorer(Exploration):
             if self.source.data is None:
                 self._blank()
                 self.pins.show(None)
+                self.controls["output"].layout.display = self.controls["whole"].layout.display = "none"
                 self._move(self.setting.poles)
                 self.fault.say("Choose the data above.", "prompt")
                 return

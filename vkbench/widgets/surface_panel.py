@@ -103,6 +103,7 @@ class SurfacePanel:
         self.worker.stop()
         self._subject, self._paths, self.note.value = (), {}, ""
         self._replace({}, False)
+        self.view.mark = []
 
     def restart(self) -> None:
         self.finished, self.exact.layout.display = False, "none"
