@@ -128,8 +128,8 @@ class Comparison:
         lines = [f"Use {first!r}: no other found the lowest error more often ({success[first]}% of runs)."]
         if frugal != first:
             lines.append(
-                f"Where one fit is slow, as on a long record, use {frugal!r}: it does as well in "
-                f"{table['evaluations'][frugal]:,} evaluations, against {table['evaluations'][first]:,}."
+                f"{frugal!r} does as well in fewer evaluations: "
+                f"{table['evaluations'][frugal]:,}, against {table['evaluations'][first]:,}."
             )
         if len(weak := table[success < min(50, success.max())]):
             worst = weak["worst MSE"].max() / max(self.lowest, np.finfo(float).tiny)
