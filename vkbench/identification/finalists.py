@@ -85,7 +85,9 @@ def finalised(
         rounds = (
             [0]
             if "states" not in candidate.free
-            else fitter.affordable(estimate, settings.LAST_ROUNDS, settings.LAST_FIT_TOTAL)
+            else fitter.affordable(
+                estimate, settings.LAST_ROUNDS, settings.LAST_FIT_TOTAL if work else settings.FINISHING_WORK
+            )
         )
         estimate = refine(estimate, candidate.free, rounds, settings.LAST_TOLERANCE)
     if measured:

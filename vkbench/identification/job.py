@@ -104,6 +104,7 @@ class Job:
         runner, leaders, scans = self.runner, list[tuple[Candidate, Columns]](), []
         is_shared = len(self.all) > 1 and runner.choices.wants_state_space
         apart = () if is_shared and runner.choices.names == ("state-space",) else self.all
+        highest_order = settings.HIGHEST_ORDER_APART if is_shared else settings.ORDERS[-1]
         for column in self.all:
             runner.deadline = self._share_of_time(len(self.all) - column + is_shared)
             runner.effort = settings.EFFORT_APART if is_shared else 1.0
@@ -111,7 +112,8 @@ class Job:
             scans.append(self._scans(experiment, self.found.get(self.all, found)))
             if column in apart:
                 leaders += [
-                    (candidate, (column,)) for candidate in search(runner, experiment, scans[-1], found)
+                    (candidate, (column,))
+                    for candidate in search(runner, experiment, scans[-1], found, highest_order)
                 ]
         if is_shared:
             runner.deadline, runner.effort = self.deadline, 1.0

@@ -36,13 +36,24 @@ def screening_part(whole: Experiment, lead_in: int) -> Experiment:
 
 
 def search(
-    runner: Runner, whole: Experiment, scans: Sequence[Scan], found: list[Candidate]
+    runner: Runner,
+    whole: Experiment,
+    scans: Sequence[Scan],
+    found: list[Candidate],
+    highest_order: int = settings.ORDERS[-1],
 ) -> list[Candidate]:
     """The leaders of each kind, with the best linear model and the mean. `found` receives every candidate."""
     lead_in = max(own.longest_delay for own in scans) + settings.DELAY_ROOM
     screening, is_joint = screening_part(whole, lead_in), whole.n_outputs > 1
     earlier = len(found)
-    first: list[Task] = [partial(realise, experiment=screening, scanned=[own.earliest for own in scans])]
+    first: list[Task] = [
+        partial(
+            realise,
+            experiment=screening,
+            scanned=[own.earliest for own in scans],
+            highest_order=highest_order,
+        )
+    ]
     realisations, *mean = runner.run(
         Stage.SCAN.value, first + [partial(mean_only, experiment=screening)] * (not is_joint), found
     )
@@ -86,7 +97,8 @@ def search(
 def _hopeful(runner: Runner, started: Sequence[Candidate], known: Known) -> list[Candidate]:
     """The starting points that could still win; of each family, only the best few."""
     if not started or not known.baseline:
-        return list(started)
+        state_spaces = [c for c in started if not isinstance(c.system, Series)]
+        return [c for c in started if c not in state_spaces[1:]]
     linear, allowed = known.linear, [c for c in (*started, *known.leaders) if runner.choices.allows(c.system)]
     # Gaps are measured against the leader's gain over the linear model: a start has made only part of its own.
     leader = min(c.score for c in allowed or started)
@@ -124,16 +136,28 @@ def _leaders(runner: Runner, candidates: Sequence[Candidate]) -> list[Candidate]
             for place, c in enumerate(own[: settings.FINALISTS_BY_ERROR])
             if c.error < reach * (place > 1 or settings.SECOND_OPINION)
         ]
+    # The simplest structure that does as well may have more parameters than others, and still be the one to trust.
+    alike = [c for c in by_error if c.error < settings.LEADER_REACH * by_error[0].error]
+    chosen += sorted(alike, key=lambda c: cost(c.system))[:1]
     linear = [
         c
         for c in candidates
         if c.system.structure is Structure.LINEAR and c.estimate.experiment.n_outputs == 1
     ]
-    return list(
-        dict.fromkeys(
-            chosen + ([best_of(linear), min(linear, key=lambda c: c.held_out.log)] if linear else [])
-        )
-    )
+    distinct: list[Candidate] = []
+    for candidate in chosen + (
+        [best_of(linear), min(linear, key=lambda c: c.held_out.log)] if linear else []
+    ):
+        if not any(_are_twins(candidate, other) for other in distinct):
+            distinct.append(candidate)
+    return distinct
+
+
+def _are_twins(one: Candidate, other: Candidate) -> bool:
+    """Of one kind and about as good. Both in a committee would count one opinion twice."""
+    family = family_of(one.system)
+    is_alike = family is family_of(other.system) and family.kind(one) == family.kind(other)
+    return is_alike and abs(one.held_out.log - other.held_out.log) < settings.TWINS
 
 
 def _best_of_each_kind(ordered: Sequence[Candidate]) -> list[Candidate]:

@@ -51,10 +51,18 @@ class Realisations:
         return next((own.system for _, own in self.settling if own.system.order <= order), None)
 
 
-def realise(fitter: Fitter, experiment: Experiment, scanned: Sequence[Channel]) -> Realisations:
+def realise(
+    fitter: Fitter, experiment: Experiment, scanned: Sequence[Channel], highest_order: int
+) -> Realisations:
     size, channels = fitter.choices.states, _wiring(fitter, experiment, scanned)
-    subspace = Subspace(experiment, channels, max(size or 0, settings.ORDERS[-1]))
-    settling = ranked_orders(fitter, experiment, channels, subspace, [size] if size else settings.ORDERS)
+    subspace = Subspace(experiment, channels, size or highest_order)
+    settling = ranked_orders(
+        fitter,
+        experiment,
+        channels,
+        subspace,
+        [size] if size else [order for order in settings.ORDERS if order <= highest_order],
+    )
     integrating: Ranked = []
     changes = experiment
     for order in (1, 2):

@@ -35,8 +35,9 @@ START_WORK, IMPROVING_WORK = 1.0, 1.5  # for each line of search, so that no fam
 CONFIRMING_WORK = 9.0  # on long data, for each of the few leaders
 ASSESSING_WORK = 1.5  # for one fit, however large the model
 LAST_FIT_WORK = 0.4  # for one iteration of all the members; it bounds their samples
-LAST_FIT_TOTAL = 3.0  # for each member's last fit
+FINISHING_WORK, LAST_FIT_TOTAL = 0.2, 1.5  # for the last fit of each finalist, and of each member
 EFFORT_APART = 0.5  # of the usual work, for one output's own search beside a search for all
+HIGHEST_ORDER_APART = 12  # many modes are the whole plant's, and that search finds them
 SELECTING_SECONDS = 10.0  # input selection cannot be cut short, so a smaller budget does without it
 REACH = math.log(2.5)  # a starting point that is further behind the leader gets no more work,
 UNMADE_GAIN = 0.8  # unless it is within this share of the leader's gain over the linear model
@@ -46,6 +47,7 @@ MOST_IMPROVED = 7  # starting points in one stage
 MOST_CONFIRMED, CONFIRMING_REACH = 3, math.log(2.0)  # more data seldom closes a wider gap
 FINALISTS_BY_CRITERION = 3  # the likely leaders
 FINALISTS_BY_ERROR = 4  # likely members: of the series, and again of the state-space models
+TWINS = 0.1  # two of one kind that are closer in their errors count as one
 SECOND_OPINION = (
     10.0  # the best two of each may be this much further behind: the search's errors flatter some
 )
