@@ -12,6 +12,7 @@ from vkbench.estimation.finishing import Part
 from vkbench.model.findings import Findings, Tried
 from vkbench.systems.channels import FEEDBACK, STATIC_MAP, Channel
 from vkbench.systems.curves import Limit, Spline
+from vkbench.systems.ensemble import Vote
 from vkbench.systems.monomials import all_monomials
 from vkbench.systems.series import Series
 from vkbench.systems.state_space import StateSpace
@@ -126,3 +127,20 @@ def _built(channels, degree, rank=None, knots=0, clipped=False, saturates=False)
     tried = (Tried("Wiener", "rank 1", 9, 0.5, True, True), Tried("NARX", "diverged", 20, np.inf))
     findings = Findings(data.label, 300, "hand", 0.4, 0.5, 0.9, 3.0, tried, ("A note.",))
     return model_of(system, data, findings)
+
+
+def committee_of(*members):
+    """From (weight, model) pairs of models with the same signals."""
+    first = members[0][1]
+    votes = tuple(Vote(index, 0, weight) for index, (weight, _) in enumerate(members))
+    parts = tuple(model.leader for _, model in members)
+    return replace(first, targets=(replace(first.targets[0], votes=votes),), parts=parts)
+
+
+@cache
+def committee():
+    """Members that differ in kind and in delay, one of which has a level of its own."""
+    names = ("volterra", "narx", "spline", "hammerstein", "wiener")
+    models = [example(name) for name in names]
+    models[2] = replace(models[2], parts=(models[2].leader.drifting(np.array([0.1])),))
+    return committee_of(*zip((0.3, 0.25, 0.2, 0.15, 0.1), models, strict=True))

@@ -8,7 +8,17 @@ from itertools import combinations_with_replacement
 import control
 import numpy as np
 import pytest
-from example_models import EXAMPLES, KAUTZ, LAGUERRE, STRUCTURES, example, inputs, renamed, unclipped
+from example_models import (
+    EXAMPLES,
+    KAUTZ,
+    LAGUERRE,
+    STRUCTURES,
+    committee,
+    example,
+    inputs,
+    renamed,
+    unclipped,
+)
 from scipy.interpolate import BSpline
 
 import vkbench as vk
@@ -31,6 +41,7 @@ def compiled(tmp_path_factory):
         pytest.skip("needs a C compiler")
     folder = tmp_path_factory.mktemp("c")
     models = {name: example(name) for name in EXAMPLES}
+    models["committee"] = committee()
     models["hostile"] = replace(renamed(example("linear"), HOSTILE[2]), input_names=HOSTILE[:2])
     models["plain"] = vk.fit(vk.plants.drive(), vk.Kautz(0.92, -0.69, 8), 2, plain=True)
     for number, model in enumerate(models.values()):
@@ -49,7 +60,7 @@ def compiled(tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore::vkbench.model.ExtrapolationWarning")
-@pytest.mark.parametrize("name", [*EXAMPLES, "hostile", "plain"])
+@pytest.mark.parametrize("name", [*EXAMPLES, "committee", "hostile", "plain"])
 def test_c_matches_the_model_inside_and_beyond_the_training_range(compiled, name):
     model, library, prefix = compiled[name]
     u = np.vstack([inputs(model), 3 * inputs(model, seed=2), 1e300 * inputs(model, 5)])
