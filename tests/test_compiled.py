@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pytest
 
-from vkbench import kernel_cache
+from vkbench.compiled import cache as kernel_cache
 from vkbench.compiled import kernel
 
 IMPORT = "from vkbench.compiled import kernel\n"
@@ -114,5 +114,5 @@ def test_options_apply_to_their_own_kernel_only(toy):
 
 
 def test_every_kernel_of_the_package_uses_this_cache():
-    sources = Path(kernel_cache.__file__).parent.rglob("*.py")
+    sources = Path(kernel_cache.__file__).parents[1].rglob("*.py")
     assert [source.name for source in sources if "cache=True" in source.read_text(encoding="utf-8")] == []

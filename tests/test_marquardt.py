@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vkbench.cholesky import Cholesky
+from vkbench.compiled.cholesky import Cholesky
 from vkbench.marquardt import Point, Settings, marquardt_steps, minimise
 
 TIMES = np.linspace(0, 4, 30)

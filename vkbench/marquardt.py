@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .checks import Array, one_of, positive_number, whole_number
-from .cholesky import Cholesky
+from .compiled.cholesky import Cholesky
 
 MAX_DAMPING = 1e12
 

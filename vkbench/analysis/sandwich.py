@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 from scipy.special import chdtri
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..estimation.autoregression import autoregression
 from ..estimation.output_error import OutputError
 from .result import NotApplicable

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..estimation.error_entropy import huber_weights
 from ..systems.monomials import Monomials
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ..checks import Array
-from ..systems.bases import no_slower_than
+from ..systems.bases import no_less_damped_than, no_slower_than
 from ..systems.cascade import as_pair
 from ..systems.series import Series
 from ..systems.state_space import StateSpace
@@ -84,9 +84,9 @@ def _(system: Series, estimate: Estimate, free: Collection[str], trace: Array) -
 
 
 def _settling(system: Series, rate: float) -> Admission:
-    """Keeps every pole at least `rate` from 1.
+    """Keeps every pole at least `rate` from 1, and decaying.
 
-    With its initial state, a slower mode could imitate a constant or a trend that no new record would share.
+    With its initial state, a slower mode could imitate a constant, a trend or a hum that no new record would share.
     """
     channels = [(c, part) for c, part in system.form.slots if getattr(c, "basis", None) and not c.pinned]  # type: ignore[attr-defined]
     sections = [
@@ -98,7 +98,9 @@ def _settling(system: Series, rate: float) -> Admission:
     def admitted(values: Array) -> Array:
         for end, length in sections:
             section = tuple(values[end - length : end].tolist())
-            if (moved := no_slower_than(section, rate)) is not section:
+            if (
+                moved := no_less_damped_than(no_slower_than(section, rate), _SLOWEST_DECAY * rate)
+            ) is not section:
                 values = values.copy()
                 values[end - 2 : end] = as_pair(moved)
         return values

@@ -2,7 +2,7 @@
 
 Left in the data, a slow mode would imitate it and spoil the gain. The signals are averaged over short stretches, so
 that all fast dynamics shrink to a few lags. The output is then regressed on those lags, on the inputs' slow responses
-and on a cubic in time. It drifts if the cubic explains much, and slow responses add little to it.
+and on a polynomial in time. It drifts if that explains much, and slow responses add little to it.
 """
 
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..systems.bases import Laguerre
 
 _POINTS, _FEWEST_POINTS = 250, 40  # averages in all; and in a record that can show a drift
-_LAGS = 8
+_LAGS, _DEGREE = 8, 4
 _SLOW_SHARES = (0.04, 0.12, 0.4, 10.0)  # time constants, as shares of the record; the last integrates
 _POINTS_A_TERM = 4
 _EXPLAINS, _ADDS = 2.0, 1.25  # factors on the residual variance
@@ -51,7 +51,7 @@ def drift_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> Array:
         return none
     drifts = [np.zeros(len(y)) for y in outputs]
     for k, own in zip(long, weights[: trend.shape[1]].reshape(len(long), -1), strict=True):
-        drifts[k] = unit * _cubic(np.arange(len(outputs[k])), len(outputs[k])) @ own
+        drifts[k] = unit * _trend(np.arange(len(outputs[k])), len(outputs[k])) @ own
     return np.concatenate(drifts)
 
 
@@ -67,7 +67,7 @@ def _regressors(u: Array, y: Array, stretch: int) -> tuple[Array, Array, Array, 
     lags = [powers[_LAGS - 1 - lag : count - lag] for lag in range(_LAGS)]
     bases = [Laguerre(float(np.exp(-1 / (share * count))), 1) for share in _SLOW_SHARES]
     slow = np.hstack([basis.filter(column - column.mean()) for basis in bases for column in powers.T])
-    trend = _cubic((np.arange(count) + 0.5) * stretch - 0.5, len(y))
+    trend = _trend((np.arange(count) + 0.5) * stretch - 0.5, len(y))
     return (
         outputs[_LAGS - 1 :],
         np.hstack([*lags, np.ones((len(lags[0]), 1))]),
@@ -76,6 +76,6 @@ def _regressors(u: Array, y: Array, stretch: int) -> tuple[Array, Array, Array, 
     )
 
 
-def _cubic(times: np.ndarray, length: int) -> Array:
+def _trend(times: np.ndarray, length: int) -> Array:
     """Powers of the time that is left."""
-    return ((times[:, None] + 1) / length - 1) ** np.arange(1, 4)
+    return ((times[:, None] + 1) / length - 1) ** np.arange(1, _DEGREE + 1)

@@ -116,7 +116,26 @@ def error_centre(errors: Array) -> float:
 
 
 def error_entropy(errors: ArrayLike, width: float | None = None) -> float:
-    """H2 of the errors in nats, through a Gaussian kernel whose width defaults to `kernel_width`."""
+    """The quadratic Rényi entropy of a fit's errors, estimated through a Gaussian kernel.
+
+    Parameters
+    ----------
+    errors : array
+        At least two.
+    width : float, optional
+        The kernel's standard deviation; by default twice the errors' robust one.
+
+    Returns
+    -------
+    float
+        H2, in nats.
+
+    Examples
+    --------
+    >>> errors = np.random.default_rng(0).standard_normal(1000)
+    >>> vk.entropy.error_entropy(errors) < vk.entropy.error_entropy(2 * errors)
+    True
+    """
     values = np.sort(signal("errors", errors))
     if len(values) < 2:
         raise ValueError(f"Entropy needs at least 2 errors, not {len(values)}.")

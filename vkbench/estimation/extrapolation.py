@@ -21,7 +21,7 @@ from .estimate import Estimate
 from .noise import mean_square
 from .refinement import refine
 
-NARROW, _MODEST, _WIDE = 0.02, 0.1, 0.5  # of each variable's range, on either side
+NARROW, _MODEST, LAW_MARGIN = 0.02, 0.1, 0.5  # of each variable's range, on either side
 _HELD_OUT_SHARE = 0.15
 _TAME_GROWTH = 0.1  # times the drift rate: over a whole record it grows by a third
 _EXACT = 1e-10  # of the output's variance: a polynomial that predicts so well needs no limits
@@ -38,7 +38,7 @@ def limited(estimate: Estimate, margin: float, counted: np.ndarray | None = None
         return estimate
     seen = _variable_range(estimate, counted)
     if (
-        margin == _WIDE and not estimate.system.has_loop
+        margin == LAW_MARGIN and not estimate.system.has_loop
     ):  # a law holds wherever inputs in their range can take z
         ends = estimate.experiment.scaling.inputs(estimate.experiment.input_range)
         held = [estimate.system.trace(u[None], estimate.system.steady_state(u))[0] for u in ends]
@@ -92,7 +92,7 @@ def trusted_margin(estimate: Estimate) -> float:
     if outer < _EXACT and not system.has_loop:
         return math.inf
     is_the_law = outer < 0.5 * clipped and outer < 4 * mean_square(free[inner])
-    return _WIDE if is_the_law else _MODEST if system.monomials.degree <= 4 else NARROW
+    return LAW_MARGIN if is_the_law else _MODEST if system.monomials.degree <= 4 else NARROW
 
 
 def without_needless_limit(estimate: Estimate) -> Estimate:

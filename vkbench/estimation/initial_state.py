@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..marquardt import Point, Settings, minimise
 from ..systems.simulation import Simulation, Tangent
 from ..systems.steady import settled

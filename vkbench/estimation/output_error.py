@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..marquardt import Point, Settings, minimise
 from ..systems.form import Form
 from ..systems.simulation import Simulation, Tangent

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..marquardt import Point
 from .conditioning import STRENGTHS, balanced, conditioned
 from .estimate import Estimate

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..systems.channels import STATIC_MAP, Channel
 from ..systems.curves import Limit
 from ..systems.monomials import Monomials, all_monomials

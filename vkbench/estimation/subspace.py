@@ -17,7 +17,7 @@ from scipy.linalg import block_diag
 
 from .. import limits
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..systems.channels import Channel
 from ..systems.state_space import StateSpace
 from ..systems.weights import Integrator

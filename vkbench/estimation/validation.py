@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from .estimate import Estimate
 from .experiment import FOLDS, LEAD_IN, Experiment
 from .extrapolation import has_products, limited
@@ -20,7 +20,7 @@ from .output_error import OutputError, iteration_work
 from .refinement import refine
 from .robust import without_outliers
 
-_STATE_ITERATIONS = 6
+_STATE_ITERATIONS = 4
 _REFIT_ITERATIONS, _REFIT_WORK = 8, 0.06  # from the fit to all blocks; on long data one step is nearly exact
 _DRAWS, _FEW_BLOCKS = 32, 10  # random initial states for each block, unless there are many blocks
 

@@ -73,9 +73,7 @@ class Known:
     @property
     def feedforward_is_close(self) -> bool:
         """Whether work on richer filters could still catch up with the leader."""
-        return (
-            bool(self.feedforward) and self.feedforward[0].score - self.leaders[0].score <= 2 * settings.REACH
-        )
+        return bool(self.feedforward) and self.feedforward[0].score - self.leaders[0].score <= settings.REACH
 
 
 Start = Callable[..., Candidate | None]  # takes `fitter` and `known`; it may itself look at a few neighbours

@@ -11,6 +11,7 @@ import numpy as np
 from ..checks import Array
 from ..estimation.estimate import Estimate
 from ..estimation.experiment import FOLDS, Experiment, Folding
+from ..estimation.extrapolation import LAW_MARGIN
 from ..estimation.finishing import Part, finished
 from ..estimation.noise import Noise, mean_square
 from ..estimation.output_error import iteration_work
@@ -78,9 +79,14 @@ def finalised(
     estimate = candidate.estimate
     if work is not None:
         length, lead = estimate.experiment.length, estimate.experiment.shortest_lead_in
-        affordable = max(int(length * work / iteration_work(estimate)), length)
-        larger = replace(whole, shortest_lead_in=lead).part(affordable, settings.LAST_FIT_RECORDS)
-        if larger.length > length and work:
+        larger = (
+            replace(whole, shortest_lead_in=lead).part(
+                affordable_samples(estimate, work), settings.LAST_FIT_RECORDS
+            )
+            if work
+            else estimate.experiment
+        )
+        if larger.length > length:
             estimate = refine(estimate.on(larger), ["states"], settings.STATE_ROUNDS)
         rounds = (
             [0]
@@ -99,6 +105,11 @@ def finalised(
         latest = np.array_split(residuals[~np.isnan(residuals)], FOLDS)[-1].mean()
         part = replace(part, system=part.system.shifted(-latest))
     return Finalist(candidate, columns, part.drifting(drifts), estimate.experiment.length)
+
+
+def affordable_samples(estimate: Estimate, work: float) -> int:
+    """On how many one iteration takes so much work."""
+    return int(estimate.experiment.length * work / iteration_work(estimate))
 
 
 def judged(fitter: Fitter, finalist: Finalist, experiment: Experiment, window: int, robust: bool) -> Finalist:
@@ -145,7 +156,9 @@ def committee(finalists: Sequence[Finalist], column: int, single: bool) -> list[
         and own.part.system.structure is not Structure.CONSTANT
     ]  # fmt: skip
     members = [leader, *rivals[: settings.MOST_MEMBERS - 1]]
-    weights = np.array([1.0, *(least / own.error(column) for own in members[1:])])
+    weights = np.array([1.0, *(least / own.error(column) for own in members[1:])]) ** 2
+    weights *= [settings.LAW_WEIGHT if own.part.margin >= LAW_MARGIN else 1.0 for own in members]
+    weights[0] = weights.max()
     if leader.candidate.estimate.experiment.folding is Folding.SAMPLES:
         # The held-out errors cannot weigh these, so the leader answers, and the rest only dissent.
         weights[1:] *= settings.DISSENT / max(weights[1:].sum(), 1.0)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..estimation.estimate import Estimate
 from ..estimation.extrapolation import trusted_margin
 from ..estimation.initial_state import restarted

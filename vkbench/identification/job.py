@@ -20,7 +20,7 @@ from .assembly import Members
 from .candidate import Candidate, best_of
 from .families import cost
 from .families.state_space import first_model
-from .finalists import Finalist, committee, finalised, judged
+from .finalists import Finalist, affordable_samples, committee, finalised, judged
 from .fitter import Fitter, Stopped
 from .inputs import long_delays, scan_inputs
 from .loop import screening_part, search
@@ -66,12 +66,15 @@ class Job:
         validation = self._validation(finalists)
         finalists = self._judged(finalists, validation)
         committees = self._committees(finalists)
+        voting = list(dict.fromkeys(own for members in committees for _, own in members))
+        work = settings.LAST_FIT_WORK / len(voting)
         members = [
             own
-            for own in finalists
-            if any(own is m for c in committees for _, m in c) and own.samples < self.whole.length
+            for own in voting
+            if own.samples < self.whole.length
+            and affordable_samples(own.candidate.estimate, work)
+            > min(settings.WORTH_CONFIRMING * own.samples, self.whole.length)
         ]
-        work = settings.LAST_FIT_WORK / max(len(members), 1)
         refitted = runner.run(
             "fitting to all the data", [self._finalising(own.candidate, own.columns, work) for own in members]
         )

@@ -14,7 +14,7 @@ from ..systems.series import Series
 from ..systems.system import Structure
 from . import settings
 from .candidate import Candidate, best_of, ranked
-from .families import FAMILIES, family_of
+from .families import FAMILIES, cost, family_of
 from .families.linear import mean_only
 from .family import Known, Stage
 from .fitter import Fitter

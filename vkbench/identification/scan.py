@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checks import Array
-from ..cholesky import Cholesky
+from ..compiled.cholesky import Cholesky
 from ..estimation import stopping
 from ..estimation.autoregression import burg
 from ..estimation.experiment import Experiment

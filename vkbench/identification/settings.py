@@ -31,9 +31,9 @@ UNSETTLED_PRICE = 0.4  # for a mode that outlasts the record: held-out blocks ca
 LEAST_GAIN = 0.004  # for which a change that adds parameters is kept
 
 # The loop
-START_WORK, IMPROVING_WORK = 1.0, 1.5  # for each line of search, so that no family starves the others
+START_WORK, IMPROVING_WORK = 1.0, 1.0  # for each line of search, so that no family starves the others
 CONFIRMING_WORK = 9.0  # on long data, for each of the few leaders
-ASSESSING_WORK = 1.5  # for one fit, however large the model
+ASSESSING_WORK = 1.0  # for one fit, however large the model
 LAST_FIT_WORK = 0.4  # for one iteration of all the members; it bounds their samples
 FINISHING_WORK, LAST_FIT_TOTAL = 0.2, 1.5  # for the last fit of each finalist, and of each member
 EFFORT_APART = 0.5  # of the usual work, for one output's own search beside a search for all
@@ -53,7 +53,8 @@ SECOND_OPINION = (
 )
 
 # The committee
-MEMBER_REACH = 3.0  # times the least held-out RMSE; a worse model only dilutes the others
+MEMBER_REACH = 2.5  # times the least held-out RMSE; a worse model only dilutes the others
+LAW_WEIGHT = 3.0  # for a polynomial that predicted the largest amplitudes from the others
 MOST_MEMBERS = 7  # each costs a simulation
 LEADER_REACH = 1.5  # the same for the leader, however simple it is
 UNSETTLED_POLE = 1.2  # times the drift rate, at which fits hold poles back
@@ -105,7 +106,7 @@ DIVISION_SAMPLES = 2500  # which are ranked on an excerpt
 # highest leaves residuals that are misfit more than noise; whitening those in full would excuse slow errors.
 LEARNED_DEGREES = ((5, 4, 0.995), (7, 3, 0.3), (10, 3, 0.3))
 LEARNED_FUNCTIONS, LEARNED_TERMS = 12, 500  # the most that it can afford,
-LEARNED_ITERATIONS, LEARNED_WORK = (25, 80), 4.5  # with the fewest and the most iterations
+LEARNED_ITERATIONS, LEARNED_WORK = (25, 80), 2.0  # with the fewest and the most iterations
 LEARNED_REACH = 6.0  # times the leader's error, past which higher degrees are not tried
 LEARNED_HARM, PARING_HARM = 1.3, 1.08  # factors on the error that end raising the degree and paring
 

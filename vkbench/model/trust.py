@@ -115,7 +115,7 @@ def excess(model: Contents, inputs: Array) -> tuple[float, float]:
         if (distance := max(low - float(values.min()), float(values.max()) - high)) > 0:
             beyond |= (values < low) | (values > high)
             furthest = max(furthest, distance / (high - low))
-    return np.count_nonzero(beyond) / max(len(inputs), 1), furthest
+    return int(np.count_nonzero(beyond)) / max(len(inputs), 1), furthest
 
 
 def warn_if_doubtful(model: Contents, inputs: Array, run: Run, stacklevel: int) -> None:

@@ -369,6 +369,14 @@ def no_slower_than(section: Section, rate: float) -> Section:
     )
 
 
+def no_less_damped_than(section: Section, rate: float) -> Section:
+    """The section itself, unless a pole decays by less than `rate` a sample; that pole then moves in."""
+    poles = section_poles(section)
+    if max(map(abs, poles)) <= 1 - rate:
+        return section
+    return section_with([pole * min((1 - 1.02 * rate) / (abs(pole) or 1.0), 1.0) for pole in poles])
+
+
 def _stable_pole(pole: Any) -> complex:
     if not isinstance(pole, Complex):
         raise ValueError(f"A pole must be a number, not {pole!r}.")

@@ -11,10 +11,10 @@ import numpy as np
 from .. import limits
 from ..checks import Array
 from ..compiled import kernel
+from ..compiled.lanes import LANES, filled, load, store
 from .bases import Basis
 from .cascade import as_pair, entries, pair_matrices, section_matrix, section_step
 from .form import LINK, OUT, OUTPUTS, VALUE, A, B, C, Kind, Machine, Signals, Wiring, require
-from .lanes import LANES, filled, load, store
 from .weights import NUDGE
 
 FEEDBACK = -1  # the system's own output

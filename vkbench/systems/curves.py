@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from ..cholesky import Cholesky
 from ..compiled import kernel
+from ..compiled.cholesky import Cholesky
 from .form import LINK, OUT, OUTPUTS, VALUE, VALUES, A, Kind, Machine, Signals, Wiring, require
 from .weights import combine
 

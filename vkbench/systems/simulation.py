@@ -12,11 +12,11 @@ import numpy as np
 
 from ..checks import Array
 from ..compiled import kernel
+from ..compiled.lanes import zero_matrix
 from .blend import run_blend
 from .channels import form_sections, run_cascade, run_input
 from .curves import run_limit, run_spline, run_units
 from .form import KIND, LINK, ONE, OUT, OUTPUTS, SOURCES, VALUE, VALUES, Form, Kind, Machine
-from .lanes import zero_matrix
 from .polynomial import run_polynomial
 from .weights import run_advance, run_weights
 

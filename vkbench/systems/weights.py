@@ -10,8 +10,8 @@ import numpy as np
 
 from ..checks import Array
 from ..compiled import kernel
+from ..compiled.lanes import LANES, filled, load, store
 from .form import LINK, OUT, OUTPUTS, SOURCES, VALUE, A, Kind, Machine, Signals, Wiring, require
-from .lanes import LANES, filled, load, store
 
 # Added to sensitivities, it keeps decaying ones away from denormal numbers, on which many processors crawl.
 NUDGE = 1e-100

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from ...cholesky import Cholesky
+from ...compiled.cholesky import Cholesky
 from ...estimation.estimate import Estimate
 from ...estimation.refinement import refine
 from ...estimation.reshaping import linear_weights, with_channel, with_spline, with_terms

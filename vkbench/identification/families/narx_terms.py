@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from ...checks import Array
-from ...cholesky import Cholesky
+from ...compiled.cholesky import Cholesky
 from ...estimation.estimate import Estimate
 from ...estimation.experiment import Experiment
 from ...estimation.refinement import prepared

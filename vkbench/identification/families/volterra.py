@@ -117,7 +117,8 @@ def _high_degree(fitter: Fitter, known: Known) -> Candidate | None:
             or not _top_degrees_matter(challenger.estimate)
         ):
             break
-        best = challenger
+        # The evidence has overruled the lower degrees, which would only dilute this one.
+        best, fitter.candidates[:] = challenger, [challenger]
     return best
 
 

@@ -1,54 +1,20 @@
-"""Compiled kernels, the BLAS routines they call, and the threads that run them."""
+"""The threads that run kernels, with BLAS held to one thread each."""
 
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache, partial
-from typing import Any, TypeVar, overload
+from functools import cache
+from typing import Any, TypeVar
 
-import llvmlite.binding
-import numba
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the thread controller looks)
-from numba.extending import get_cython_function_address
 from threadpoolctl import ThreadpoolController
 
-from .kernel_cache import keep_on_disk
-
-Function = Callable[..., Any]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WAKE_SECONDS = 0.2  # the longest that a wait may keep Ctrl-C from being noticed
-# Sums may be reordered and fused, but NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
-
-
-@overload
-def kernel(function: Function, /) -> Function: ...
-@overload
-def kernel(*, allocates: bool = True, inline: bool = False) -> Callable[[Function], Function]: ...
-def kernel(function: Function | None = None, /, *, allocates: bool = True, inline: bool = False) -> Any:
-    """Compile on first use, release the GIL, and keep the machine code on disk.
-
-    With `allocates=False` the kernel cannot make arrays, and pays for no reference counts on those it is given.
-    With `inline=True` it is compiled into its callers.
-    """
-    if function is None:
-        return partial(kernel, allocates=allocates, inline=inline)
-    # Both options are always set, or numba would take them from whichever caller is compiled first.
-    options: dict[str, Any] = {**_OPTIONS, "_nrt": allocates, "forceinline": inline}
-    compiled = numba.njit(function, **options)
-    keep_on_disk(compiled, function)
-    return compiled
-
-
-def fortran_routine(library: str, name: str, arguments: int) -> Any:
-    """A routine of scipy's BLAS or LAPACK for kernels to call. Linking by name keeps them cacheable."""
-    symbol = f"vkbench_{name}"
-    llvmlite.binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
-    return numba.types.ExternalFunction(symbol, numba.types.void(*[numba.types.uintp] * arguments))
 
 
 def cores() -> int:

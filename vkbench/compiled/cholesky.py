@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from .checks import Array
-from .compiled import fortran_routine, kernel
+from ..checks import Array
+from .kernels import fortran_routine, kernel
 
 LEAST_JITTER = 1e-13  # a little above the rounding error of a unit diagonal
 _JITTER_GROWTH = 1000.0

@@ -34,7 +34,10 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-_COMPILER = _digest(Path(__file__).with_name("compiled.py").read_bytes())  # it sets numba's options
+# These set numba's options, and define instructions of their own.
+_COMPILER = _digest(
+    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("kernels.py", "lanes.py"))
+)
 
 
 def _stamp(module_name: str) -> str:
