@@ -1,6 +1,6 @@
 """For each plant named on standard input, print the scores of `vk.identify(train)` as a line of JSON.
 
-It also runs on earlier commits, so it uses only names that every release has.
+It also runs on earlier commits, so it relies only on names that every release has.
 """
 
 import json
@@ -37,6 +37,9 @@ def scores(name):
         "structure": model.structure,
         "seconds": seconds,
     }
+    if name in PLANTS and hasattr(model, "expected_error"):
+        expected = model.expected_error(test.u, test.y[:window])[window:]
+        found["over_expected"] = found["rmse"][0] / np.sqrt(np.mean(expected**2))
     if name == "ced":  # its published record runs on from the training input
         found["carried_over"] = [record.rmse for record in model.score(test, after=train).records]
     return found

@@ -31,6 +31,7 @@ PUBLISHED = {
     "wiener-hammerstein": ("0.241", "23.1", "30.7", "43.4", "16.6"),
     "cascaded-tanks": ("0.306", "0.54", "0.416", "0.697", "0.598"),
 }
+PLANT_COLUMNS = ("0.1.0", "its linear model", "SysIdentPy", "jax-sysid", "mean")
 IN_MILLIVOLTS = ("silverbox", "wiener-hammerstein")
 GROUPS = {
     "benchmarks": list(PUBLISHED),
@@ -65,7 +66,7 @@ def plant_rows(names, versions, found):
     for name in names:
         found[name] = [ask(name) for ask in versions]
         others = ("diverged" if value is None else f"{value:#.3g}" for value in PLANTS[name][1:])
-        yield [name, *cells(found[name]), *others]
+        yield [name, *cells(found[name]), f"{found[name][0]['over_expected']:.2f}", *others]
 
 
 def print_ratios(title, found, beside):
@@ -83,6 +84,8 @@ def print_ratios(title, found, beside):
         f"\n{title}: {release:.2f} times the error of 0.1.0, {over('sysidentpy'):.2f} of SysIdentPy's and "
         f"{over('jax_sysid'):.2f} of jax-sysid's."
     )
+    over_expected = geometric_mean(results[0]["over_expected"] for results in found.values())
+    print(f"The error is {over_expected:.2f} times the RMS of expected_error.")
     if beside:
         error = geometric_mean(own["rmse"][0] / other["rmse"][0] for own, other in found.values())
         time = geometric_mean(own["seconds"] / other["seconds"] for own, other in found.values())
@@ -106,7 +109,7 @@ def main():
             table(["plant", *own, *PUBLISHED_COLUMNS], benchmark_rows(names, versions))
         halves = {half: {} for half in "AB" if wanted & set(GROUPS[half])}
         for half, found in halves.items():
-            columns = [f"half {half}", *own, "0.1.0", "its linear model", "SysIdentPy", "jax-sysid", "mean"]
+            columns = [f"half {half}", *own, "error / expected", *PLANT_COLUMNS]
             table(columns, plant_rows([name for name in GROUPS[half] if name in wanted], versions, found))
             print_ratios(f"Half {half}", found, options.beside)
         if len(halves) == 2:

@@ -41,8 +41,8 @@ def test_several_inputs_and_records_with_missing_outputs(run, tmp_path):
     tests, first = [table[len(table) * 4 // 5 :] for table in tables], model.warmup
     errors = [(test.y - model.simulate(test, test.y[:first]))[first:] for test in tests]
     assert recorded["structure"] == "linear"
-    assert recorded["held_out_rmse"] == pytest.approx(np.sqrt((pd.concat(errors) ** 2).mean()), rel=1e-3)
-    assert [recorded["training_rmse"], recorded["held_out_rmse"]] == pytest.approx([0.1, 0.1], rel=0.25)
+    assert recorded["test_rmse"] == pytest.approx(np.sqrt((pd.concat(errors) ** 2).mean()), rel=1e-3)
+    assert [recorded["training_rmse"], recorded["test_rmse"]] == pytest.approx([0.1, 0.1], rel=0.25)
 
 
 def test_the_held_out_part_chooses_nothing(run):
@@ -55,7 +55,7 @@ def test_the_held_out_part_chooses_nothing(run):
 @pytest.mark.parametrize("samples", [39, 300])
 def test_pure_noise_runs_to_the_end_and_claims_no_fit(run, samples):
     noise = pd.DataFrame(np.random.default_rng(0).standard_normal((samples, 2)), columns=["u", "y"])
-    assert run(noise, degree=1)[1]["held_out_fit_percent"] < 5
+    assert run(noise, degree=1)[1]["test_fit_percent"] < 5
 
 
 def test_several_outputs_each_get_a_verdict_and_the_model_is_saved_unasked(run):
@@ -63,7 +63,7 @@ def test_several_outputs_each_get_a_verdict_and_the_model_is_saved_unasked(run):
     scope, recorded = run(table, inputs=["a", "b"], output=["y", "z"], structure="linear")
     assert vk.load_model("models/run0.json").output_names == ("y", "z")
     assert [words in repr(scope["verdict"]) for words in ("model of y", "model of z", "models")] == [True] * 3
-    assert recorded["held_out_rmse z"] < 0.01 < recorded["held_out_rmse y"]
+    assert recorded["test_rmse z"] < 0.01 < recorded["test_rmse y"]
 
 
 def test_a_constant_output_is_called_so_and_nothing_held_out_is_called_untested(run):

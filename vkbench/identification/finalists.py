@@ -186,6 +186,8 @@ def _leader(finalists: Sequence[Finalist], column: int) -> Finalist:
         close = [
             own for own in close if cost(own.part.system) == min(cost(other.part.system) for other in close)
         ]
+    elif best.part.margin >= LAW_MARGIN:  # it also predicted the largest amplitudes from the others
+        return best
     leader, *others = sorted(close, key=lambda own: own.criterion(column).value)
     for other in others:
         leader = other if other.criterion(column).lead_over(leader.criterion(column)) > 0 else leader

@@ -22,7 +22,7 @@ def record(**values: Any) -> None:
 
     Examples
     --------
-    >>> vk.report.record(held_out_rmse=0.03, structure="wiener")
+    >>> vk.report.record(test_rmse=0.03, structure="wiener")
     """
     from IPython import get_ipython
     from IPython.display import display

@@ -83,8 +83,8 @@ class Verdict:
             own = score.outputs if score and len(score.outputs) > 1 else {}
             for ending, part in {"": score, **{f" {name}": part for name, part in own.items()}}.items():
                 if part is not None:
-                    columns[f"{prefix}held_out_rmse{ending}"] = part.rmse
-                    columns[f"{prefix}held_out_fit_percent{ending}"] = part.fit
+                    columns[f"{prefix}test_rmse{ending}"] = part.rmse
+                    columns[f"{prefix}test_fit_percent{ending}"] = part.fit
         return {name: value for name, value in columns.items() if not math.isnan(value)}
 
     def __repr__(self) -> str:
