@@ -191,3 +191,12 @@ def test_files_of_version_1_keep_their_outputs(name):
     np.testing.assert_allclose(started, STARTED[name], rtol=0, atol=1e-9)
     # These come from a search for the initial state that stopped at another tolerance.
     np.testing.assert_allclose(started, expected["y_started"], rtol=0, atol=0.01 * model.scaling.y_scale[0])
+
+
+@pytest.mark.filterwarnings("ignore::vkbench.ExtrapolationWarning")
+@pytest.mark.parametrize("name", ["committee", "fitted", "integrator", "two-outputs"])
+def test_files_of_version_2_keep_their_outputs(name):
+    model = vk.load_model(FIXTURES / "version-2" / f"{name}.json")
+    expected = json.loads((FIXTURES / "version-2" / "expected.json").read_text())[name]
+    np.testing.assert_allclose(model.simulate(expected["u"]), expected["y"], rtol=0, atol=1e-9)
+    np.testing.assert_allclose(model.expected_error(expected["u"]), expected["expected_error"], rtol=1e-6)

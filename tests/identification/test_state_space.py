@@ -60,6 +60,19 @@ def test_a_known_system_of_two_outputs_is_recovered_with_shared_states(rig, tmp_
     assert summary["held_out_rmse"] == pytest.approx(model.validate(rig).outputs["speed"].rmse, rel=1e-6)
 
 
+def test_one_output_of_a_committee_validates_as_it_does_among_the_others(rig):
+    model = vk.identify(rig)
+    speed = model.outputs["speed"]
+    assert speed.validate(rig.with_outputs(["speed"])).rmse == pytest.approx(
+        speed.findings.held_out_rmse, rel=0.2
+    )
+
+
+def test_a_basis_for_a_state_space_model_is_refused(rig):
+    with pytest.raises(ValueError, match="has no basis"):
+        vk.identify(rig, structure="state-space", basis="kautz")
+
+
 def test_outputs_that_share_nothing_are_kept_apart():
     def plant(u):
         lags = signal.lfilter([0, 0.4], [1, -0.6], u[:, 0]), signal.lfilter([0, 0.2], [1, -0.8], u[:, 1])

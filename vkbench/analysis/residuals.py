@@ -113,8 +113,8 @@ class ResidualTests(Result):
         if all(test.passed for test in self.tests[1:]):
             return (
                 "The residual is coloured, though the tests find no trace of the input in it. Either the "
-                "noise is coloured, which does not bias a free-run fit, or the model misses something that "
-                "they cannot see."
+                "noise is coloured, which does not bias a free-run fit to open-loop data, or the model misses "
+                "something that they cannot see."
             )
         return "The residual still depends on the input, so the model misses something."
 

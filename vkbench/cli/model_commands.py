@@ -97,7 +97,7 @@ def fit(
     model = vk.identify(data, progress=sys.stderr.isatty(), **choices)
     if save:
         model.save(save)
-    scores = [_score(model, part, name, warmup or 0) for name, part in unseen.items()]
+    scores = [_score(model, part, name, model.warmup_for(part, warmup)) for name, part in unseen.items()]
     if as_json:
         # A constant output has no fit, and JSON has no NaN.
         scores = json.loads(json.dumps(scores), parse_constant=lambda _: None)

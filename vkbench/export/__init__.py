@@ -1,1 +1,1 @@
-"""Models out: a JSON file, C source, a python-control system and a table of coefficients."""
+"""Models out: a JSON file, C source and a python-control system."""

@@ -81,7 +81,12 @@ class Choices:
             )
         if not structures:
             raise ValueError(
-                f"No model of structure {structure!r} has degree {degree}: degree 1 is structure='linear'."
+                f"No model of structure {structure!r} has degree {degree}: degree 1 is structure='linear' "
+                "or 'state-space', and higher degrees are the other structures'."
+            )
+        if structures == ("state-space",) and any(bases):
+            raise ValueError(
+                "A state-space model has no basis. Leave basis out; size sets the number of states."
             )
         if structures == ("hammerstein",) and (any(bases) or any(sizes)):
             raise ValueError(

@@ -52,15 +52,19 @@ class Finalist:
         )
 
     def criterion(self, column: int) -> Criterion:
-        """Half of its error is the search's, which is steadier; a part that serves several outputs shares its price."""
-        searched, log_error = self.candidate.criterion, Error.of(self.own(column)[:, None]).log
-        if len(self.columns) == 1:
-            log_error = (log_error + max(searched.log_error, log_error - settings.FLATTERY)) / 2
-        return searched._replace(
-            log_error=log_error,
-            price=searched.price * len(self.columns),
-            parameters=searched.parameters / len(self.columns),
+        """The search's, which is steadier than the held-out error. A part for several outputs shares its price."""
+        searched, outputs = self.candidate.criterion, len(self.columns)
+        held_out = Error.of(self.own(column)[:, None]).log
+        return Criterion(
+            max(searched.log_error, held_out - settings.FLATTERY) if outputs == 1 else held_out,
+            searched.risk + settings.STRUCTURE_PRICE * self.cost,
+            searched.price * outputs,
+            searched.parameters / outputs,
         )
+
+    @property
+    def cost(self) -> float:
+        return cost(self.part.system)
 
 
 def finalised(
@@ -175,23 +179,32 @@ def committee(finalists: Sequence[Finalist], column: int, single: bool) -> list[
 def _leader(finalists: Sequence[Finalist], column: int) -> Finalist:
     """Of those whose held-out error is not clearly above the least, the best by the criterion."""
     best = min(finalists, key=lambda own: own.error(column))
+    is_by_samples = best.candidate.estimate.experiment.folding is Folding.SAMPLES
+    if best.part.margin >= LAW_MARGIN and not is_by_samples:
+        # It also predicted the largest amplitudes from the others, which a nonlinear rival must match.
+        finalists = [own for own in finalists if own.part.margin >= LAW_MARGIN or own.part.system.is_linear]
     close = [
         own
         for own in finalists
         if own.error(column) <= settings.LEADER_REACH**2 * best.error(column)
         and not _is_clearly_worse(own.own(column), best.own(column))
     ]
-    if best.candidate.estimate.experiment.folding is Folding.SAMPLES:
+    if is_by_samples:
         # Many structures pass through a few steps or ramps, and only the simplest says anything beyond them.
-        close = [
-            own for own in close if cost(own.part.system) == min(cost(other.part.system) for other in close)
-        ]
-    elif best.part.margin >= LAW_MARGIN:  # it also predicted the largest amplitudes from the others
-        return best
+        close = [own for own in close if own.cost == min(other.cost for other in close)]
     leader, *others = sorted(close, key=lambda own: own.criterion(column).value)
     for other in others:
         leader = other if other.criterion(column).lead_over(leader.criterion(column)) > 0 else leader
-    return leader
+    # One block that alone reaches the end of a curve can spoil the held-out error of the right structure.
+    simpler = [
+        own
+        for own in finalists
+        if own.cost < leader.cost
+        and own.columns == leader.columns
+        and own.error(column) < settings.MEMBER_REACH**2 * best.error(column)
+        and own.candidate.criterion.lead_over(leader.candidate.criterion) > 0
+    ]
+    return min(simpler, key=lambda own: own.candidate.criterion.value, default=leader)
 
 
 def _is_clearly_worse(residuals: Array, best: Array) -> bool:

@@ -34,15 +34,17 @@ def validation_score(model: Contents, data: Data) -> Score:
     else:
         plan = plan or Validation(_SAMPLES, model.warmup, model.warmup - model.ensemble.delay)
         experiment = plan.of(arranged(experiment))
-    owners = {vote.part: column for column, target in enumerate(model.targets) for vote in target.votes}
+    owners = {
+        vote.part: (column, vote.row) for column, target in enumerate(model.targets) for vote in target.votes
+    }
 
     def residuals_of(index: int) -> Array:
-        part, column = model.parts[index], owners[index]
+        part, (column, row) = model.parts[index], owners[index]
         if part.refitted is None or not plan:
             return _regression_residuals(part, experiment.of_outputs([column]))
         return validated(
             part,
-            seen_by(part, experiment, column, model.targets[column].votes[0].row),
+            seen_by(part, experiment, column, row),
             plan.window,
             model.findings.robust,
         )

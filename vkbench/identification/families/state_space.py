@@ -55,7 +55,7 @@ class StateSpaceFamily(Family):
         return _further, sharp, _further, smooth, *common
 
     def cost(self, system: System) -> float:
-        return 1 if system.is_linear else 4
+        return 1 if system.is_linear else 6
 
     def kind(self, candidate: Candidate) -> Hashable:
         system = candidate.system
