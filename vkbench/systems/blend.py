@@ -57,4 +57,4 @@ def run_blend(machine: Machine, op: np.ndarray) -> None:
     shares[median] += held
     machine.signals[op[OUT]], machine.signals[op[OUT] + 1] = blend, math.sqrt(variance)
     if machine.widths[op[OUT]]:
-        combine(machine, op[OUT], op[LINK], op[SOURCES], shares, np.uint32(0), False)
+        combine(machine, op[OUT], op[LINK], op[SOURCES], shares, np.uint32(0), np.bool_(False))

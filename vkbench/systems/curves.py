@@ -121,7 +121,7 @@ def run_spline(machine: Machine, op: np.ndarray) -> None:
         slope += values[first + k] * active[4 + k]
     if machine.widths[out]:
         active[4] = slope
-        combine(machine, out, op[LINK], np.uint32(1), active, np.uint32(4), True)
+        combine(machine, out, op[LINK], np.uint32(1), active, np.uint32(4), np.bool_(True))
         for k in range(4 if machine.columns[first] >= 0 else 0):
             machine.moves[out, machine.columns[first] + k] += active[k]
 
@@ -134,7 +134,7 @@ def run_units(machine: Machine, op: np.ndarray) -> None:
         z = machine.signals[machine.links[link]]
         shrink = 1 / math.sqrt(1 + z * z)
         machine.signals[out], slope[0] = z * shrink, shrink * shrink * shrink
-        combine(machine, out, link, np.uint32(1), slope, np.uint32(0), False)
+        combine(machine, out, link, np.uint32(1), slope, np.uint32(0), np.bool_(False))
 
 
 @kernel(allocates=False, inline=True)
@@ -146,4 +146,6 @@ def run_limit(machine: Machine, op: np.ndarray) -> None:
         machine.signals[out], slope[0] = 0.0 if math.isnan(value) else min(max(value, lower), upper), 1.0
         if machine.signals[out] != value and not op[A]:
             machine.hit_limit[0] = True
-        combine(machine, out, link, np.uint32(machine.signals[out] == value), slope, np.uint32(0), False)
+        combine(
+            machine, out, link, np.uint32(machine.signals[out] == value), slope, np.uint32(0), np.bool_(False)
+        )

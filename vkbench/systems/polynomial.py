@@ -86,7 +86,7 @@ def run_polynomial(machine: Machine, op: np.ndarray) -> None:
             adjoint[right] += adjoint[row] * work[left]
         for k in range(count):
             adjoint[plain + k] += adjoint[clipped + k] if work[clipped + k] == work[plain + k] else 0.0
-    combine(machine, out, op[LINK], count if moving else np.uint32(0), adjoint, plain, False)
+    combine(machine, out, op[LINK], count if moving else np.uint32(0), adjoint, plain, np.bool_(False))
     if terms and machine.columns[op[VALUE]] >= 0:
         own = machine.moves[out, machine.columns[op[VALUE]] :]
         for k in range(terms):
