@@ -165,6 +165,8 @@ def _judged(evidence: _Evidence) -> _Judgement:
             ("A good", ORANGE if limits else GREEN) if score.fit >= _GOOD_FIT else ("A rough", ORANGE)
         )
     remedies = [limit.remedy for limit in limits if limit.remedy]
+    if score is not None and score.fit < _USABLE_FIT:
+        remedies[0] = f"Do not rely on it. {remedies[0]}"
     lines = {
         "The model": _in_words(model),
         "Its error": _errors(model, score, linear),
@@ -246,7 +248,7 @@ def _limits_from_the_test(model: Model, test: Data, score: Score, linear: Score 
             "It does no better than the output's mean."
             if score.fit <= 0
             else "Much of the output is left unexplained.",
-            "Do not rely on it. Look for a missing input or a noisy sensor, or excite the plant more strongly.",
+            "Look for a missing input or a noisy sensor, or excite the plant more strongly.",
         )
     elif linear and not model.ensemble.is_linear and score.rmse > _WORTH_IT * linear.rmse:
         yield _Limit(
