@@ -152,10 +152,28 @@ class Notebook:
     def run_all(self):
         """Run every cell, and wait until its widgets have loaded."""
         self.command("notebook:run-all-cells")
+        self._require_no_errors()
+        self.page.get_by_text("Loading widget...").first.wait_for(state="detached")
+
+    def _require_no_errors(self):
         cells = self.page.evaluate(f"{_PANEL}.content.model.toJSON().cells")
         errors = [out for cell in cells for out in cell.get("outputs", []) if out["output_type"] == "error"]
         assert not errors, "\n".join(errors[0]["traceback"])
-        self.page.get_by_text("Loading widget...").first.wait_for(state="detached")
+
+    def add_cell(self, source, kind="code"):
+        """Run a new cell at the notebook's end, and give a locator of it."""
+        script = f"""([source, cell_type]) => {{
+            const notebook = {_PANEL}.content, index = notebook.widgets.length;
+            notebook.model.sharedModel.insertCell(index, {{cell_type, source, metadata: {{trusted: true}}}});
+            notebook.activeCellIndex = index;
+            notebook.deselectAll();
+            notebook.activeCell.addClass(`added-${{index}}`);
+            return notebook.scrollToItem(index, 'start').then(() => index);
+        }}"""
+        index = self.page.evaluate(script, [source, kind])
+        self.command("notebook:run-cell")
+        self._require_no_errors()
+        return self.page.locator(f".added-{index}")
 
     def restart(self):
         """Restart the kernel."""

@@ -42,3 +42,25 @@ def test_an_upload_and_its_options_outlive_a_rerun_and_a_restart(lab, tmp_path):
     assert notebook.evaluate("len(source.train)") == 210
     assert (lab.folder / "own.json").read_bytes() == demo
     np.testing.assert_allclose(vk.load_model(lab.folder / "own-2.json").simulate(valve), level, atol=0.01)
+
+    # A filter that is far too slow gets a verdict that says so.
+    cell = notebook.add_cell("vk.widgets.verdict(vk.fit(train, vk.Laguerre(0.95, 1), degree=1), source)")
+    verdict = cell.locator(".vk-verdict")
+    expect(verdict.get_by_role("heading")).to_contain_text("A poor model of level", **PATIENTLY)
+    expect(verdict).to_contain_text("Much of the output is left unexplained.")
+    expect(verdict).to_contain_text("Do not rely on it.")
+    expect(verdict).not_to_contain_text("no fault")
+
+    # A plant's +u² is drawn as a valley, on named axes. On the screen, y grows downwards.
+    cell = notebook.add_cell(
+        "import numpy as np; from scipy.signal import lfilter\n"
+        "u = np.random.default_rng(0).uniform(-1, 1, 300)\n"
+        "square = vk.Data(u, lfilter([0, 0.4], [1, -0.6], u**2), input_names=['valve'], output_names=['level'])\n"
+        "vk.figures.nonlinearity(vk.identify(square, structure='hammerstein', degree=2, progress=False))"
+    )
+    expect(cell.locator(".xtitle")).to_contain_text("valve", **PATIENTLY)
+    expect(cell.locator(".ytitle")).to_contain_text("level")
+    left, middle, right = cell.locator(".js-line").evaluate(
+        "line => [0, 0.5, 1].map(share => line.getPointAtLength(share * line.getTotalLength()).y)"
+    )
+    assert middle > max(left, right) + 50

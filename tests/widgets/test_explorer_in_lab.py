@@ -71,6 +71,23 @@ class Tour:
             expect(self.root.locator(f".vk-{name}-box input")).to_have_value(f"{value:.4f}")
         return model
 
+    def keeps_labels_off_the_colour_bar(self):
+        """Hold the moment of refining at which one surface is coarser than the other."""
+        assert self.notebook.evaluate("explorer.wait()")
+        self.notebook.evaluate(
+            "(panel := explorer.surfaces)._replace(panel.surfaces | {'validation': list("
+            "__import__('vkbench.widgets.surface_panel', fromlist=['filling'])"
+            ".filling(panel.surfaces['validation'].problem, panel.window, 6, None))[-1]}, False)"
+        )
+        plot = self.root.locator(".vk-surfaces .js-plotly-plot")
+        rows = "plot => plot.calcdata.filter(([cell]) => cell.z).map(([cell]) => cell.z.length)"
+        self.eventually(lambda: plot.evaluate(rows)[1:] == [6])
+        assert plot.evaluate(rows)[0] > 6
+        boxes = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
+        bar = min(plot.locator(".colorbar").evaluate_all(boxes), key=lambda box: box["left"])
+        right = plot.locator(".y2tick text, .y2title, .nsewdrag[data-subplot=x2y2]").evaluate_all(boxes)
+        assert bar["width"] > 0 and bar["right"] <= min(box["left"] for box in right)
+
 
 def test_a_tour_of_the_explorer(lab, tmp_path):
     notebook = lab.open(NOTEBOOK, size=6)
@@ -135,6 +152,10 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     tour.eventually(lambda: lowest_b() < -0.9)
     tour.settle()
     tour.reaches(b, c, 0)
+    tour.keeps_labels_off_the_colour_bar()
+    notebook.evaluate("explorer.surfaces.restart()")
+    assert notebook.evaluate("explorer.wait()")
+    tour.settle()
 
     # A search that is stopped, then one that ends.
     run, stop = (tour.root.get_by_role("button", name=name) for name in ("Run", "Stop"))
@@ -237,3 +258,15 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     notebook.command("notebook:clear-all-cell-outputs")
     tour.eventually(lambda: notebook.evaluate("explorer.outputs.views") == 0)
     assert not faults
+
+
+def test_a_row_of_table_5_shows_the_thesiss_error(lab, measured):
+    """Apart from the tour, which must also run where the measured data is not to be had."""
+    notebook = lab.open(NOTEBOOK, size=2)
+    notebook.run_all()
+    root = notebook.page.locator(".vk-explorer")
+    root.get_by_label("Start from").select_option("thesis, Table 5, size 20")
+    expect(root.locator("[data-error=training_mse]")).to_have_text("0.0002168", **PATIENTLY)
+    for name, value in ("b", "0.9210"), ("c", "-0.6870"):
+        expect(root.locator(f".vk-{name}-box input")).to_have_value(value)
+    expect(root.get_by_label("Size")).to_have_value("20")
