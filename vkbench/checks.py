@@ -48,6 +48,11 @@ def whole_number(name: str, value: Any, minimum: int = 0, maximum: int | None = 
     return number
 
 
+def require_callback(callback: Any) -> None:
+    if callback is not None and not callable(callback):
+        raise ValueError(f"callback must be a function of the result so far, not {callback!r}.")
+
+
 def require_executor(executor: Any) -> Any:
     if executor is not None and not (hasattr(executor, "map") and hasattr(executor, "submit")):
         raise ValueError(f"executor must be a concurrent.futures.Executor, not {executor!r}.")

@@ -251,6 +251,13 @@ def test_an_interrupt_gives_the_best_model_so_far(data, monkeypatch):
     assert model.score(data).fit > 20
 
 
+def test_a_callback_sees_usable_models_and_changes_nothing(data, model):
+    seen = []
+    watched = vk.identify(data, callback=seen.append)
+    np.testing.assert_array_equal(watched.simulate(data.u), model.simulate(data.u))
+    assert seen[0].structure == "linear" and all(own.score(data).fit > 20 for own in seen)
+
+
 def test_progress_is_shown_on_request(data, capsys):
     vk.identify(data, degree=1, progress=True)
     assert "linear models" in capsys.readouterr().err
@@ -268,6 +275,7 @@ def test_progress_is_shown_on_request(data, capsys):
         ({"time_budget": -1}, "time_budget"),
         ({"structure": 3}, "Unknown structure 3"),
         ({"structure": []}, "empty list"),
+        ({"callback": 4}, "callback must be"),
         ({"executor": 4}, "executor must be"),
         ({"structure": "parallel wiener", "size": 2}, "three or more basis functions"),
     ],

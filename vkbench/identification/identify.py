@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from inspect import signature
 from typing import Any
 
 import numpy as np
 
-from ..checks import no_unknown_options, one_of, positive_number, require_executor, whole_number
+from ..checks import (
+    no_unknown_options,
+    one_of,
+    positive_number,
+    require_callback,
+    require_executor,
+    whole_number,
+)
 from ..compiled import as_executor
 from ..data import Data, as_columns, require_data
 from ..estimation.arrangement import arranged
@@ -29,6 +36,7 @@ from .families import FAMILIES
 from .fitter import Stopped
 from .job import Job
 from .runner import running
+from .watching import Watcher
 
 _STRUCTURES = {family.name: family.structures for family in reversed(FAMILIES)}
 
@@ -46,6 +54,7 @@ def identify(
     seed: int = 0,
     time_budget: float | None = None,
     progress: bool | None = None,
+    callback: Callable[[Model], Any] | None = None,
     executor: Executor | None = None,
     **unknown: Any,
 ) -> Model:
@@ -78,6 +87,8 @@ def identify(
         Seconds after which the search ends with the best model so far.
     progress : bool, optional
         Whether to show a progress bar; by default in terminals and notebooks.
+    callback : function, optional
+        Called with the best model so far as the search finds better ones. It does not change the result.
     executor : concurrent.futures.Executor, optional
         Where the families are searched; by default on a thread for each core.
 
@@ -97,6 +108,7 @@ def identify(
     choices = Choices.of(_STRUCTURES, require_data(data), basis, size, degree, delay, feedthrough, structure)
     robust = one_of("loss", loss, LOSSES) == "entropy"
     budget = math.inf if time_budget is None else positive_number("time_budget", time_budget)
+    require_callback(callback)
     with running(
         choices, whole_number("seed", seed), progress, as_executor(require_executor(executor))
     ) as runner:
@@ -104,14 +116,18 @@ def identify(
         checked = examined(data)
         measured = arranged(Experiment.of(checked.data))
         job = Job(runner, (checked.drifts / measured.scaling.y_scale) ** 2, measured, robust, began + budget)
+
+        def unfinished(cause: str) -> Model:
+            note = f"{cause}: this is the best model found until then."
+            return assembled(data, checked, measured, [], job.best_so_far(), None, robust, [note])
+
+        if callback:
+            runner.watcher = Watcher(job, lambda: callback(unfinished("Taken during the search")))
         try:
             finalists, committees, validation = job.complete()
-            notes = []
         except Stopped:
-            cause = "Interrupted" if runner.interrupted.is_set() else "The time budget ran out"
-            finalists, committees, validation = [], job.best_so_far(), None
-            notes = [f"{cause}: this is the best model found until then."]
-        return assembled(data, checked, measured, finalists, committees, validation, robust, notes)
+            return unfinished("Interrupted" if runner.interrupted.is_set() else "The time budget ran out")
+        return assembled(data, checked, measured, finalists, committees, validation, robust, [])
 
 
 def _require_samples(data: Data, choices: Choices) -> None:

@@ -51,7 +51,7 @@ class Job:
     def complete(self) -> tuple[list[Finalist], list[Members], Validation]:
         """The finalists and each output's committee. Raises Stopped if the budget or the user ends it sooner."""
         runner, choices = self.runner, self.runner.choices
-        if self.deadline < math.inf or len(self.all) > 1:
+        if self.deadline < math.inf or len(self.all) > 1 or runner.watcher:
             first = partial(first_model, experiment=screening_part(self.whole, 0))
             runner.run("a first model", [first], self.found.setdefault(self.all, []))
         if self.robust:
@@ -84,23 +84,28 @@ class Job:
 
     def best_so_far(self) -> list[Members]:
         """For each output its best candidate, finished without a last fit."""
-        finished: dict[Candidate, Finalist] = {}
-        committees: list[Members] = []
+        if not (best := self.best_candidates()):
+            raise KeyboardInterrupt
+        fitter = Fitter(self.runner.choices, cost, 0.0)
+        finished = {pair: self._finalising(*pair, None)(fitter) for pair in dict.fromkeys(best)}
+        return [[(1.0, finished[pair])] for pair in best]
+
+    def best_candidates(self) -> list[tuple[Candidate, Columns]]:
+        """One for each output, or none while an output has none."""
+        chosen = []
         for column in self.all:
             for columns in ((column,), self.all):
                 allowed = [c for c in self.found.get(columns, ()) if self.runner.choices.allows(c.system)]
                 if any(c.system.structure is not Structure.CONSTANT for c in allowed):
                     break
             else:
-                raise KeyboardInterrupt
+                return []
             longest = max(c.estimate.experiment.length for c in allowed)
             best = best_of(
                 c for c in allowed if c.estimate.experiment.length > longest / settings.WORTH_CONFIRMING
             )
-            if best not in finished:
-                finished[best] = self._finalising(best, columns, None)(Fitter(self.runner.choices, cost, 0.0))
-            committees.append([(1.0, finished[best])])
-        return committees
+            chosen.append((best, columns))
+        return chosen
 
     def _leaders(self) -> list[tuple[Candidate, Columns]]:
         """Of each output's own search, and of a search for states that they share."""

@@ -30,11 +30,15 @@ _POLL = 0.05  # seconds between looks for an interrupt
 
 
 class Runner:
-    """Use it through `running`. `effort` scales the work that each task may do."""
+    """Use it through `running`. `effort` scales the work that each task may do.
+
+    A `watcher` is called after each batch of tasks that adds to the candidates.
+    """
 
     def __init__(self, choices: Choices, seed: int, executor: Executor | None, bar: tqdm) -> None:
         self.choices, self.seed, self.executor, self.bar = choices, seed, executor, bar
         self.deadline, self.effort, self.interrupted = math.inf, 1.0, threading.Event()
+        self.watcher: Callable[[], None] | None = None
 
     def run(
         self,
@@ -85,6 +89,8 @@ class Runner:
             and not (patient and not any(self.choices.allows(c.system) for c in found or ()))
         ):
             raise Stopped
+        if found and self.watcher:
+            self.watcher()
         return [result for result, _, _ in outcomes]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import no_unknown_options, one_of, whole_number
+from ..checks import no_unknown_options, one_of, require_callback, whole_number
 from ..data import Data, one_output
 from ..systems.bases import Basis, Kautz
 from ..systems.structure import PerInput, require_degree, require_flag
@@ -76,8 +76,7 @@ class Search:
     ) -> None:
         self.method = one_of("method", method, METHODS)
         _require_options(method, options)
-        if callback is not None and not callable(callback):
-            raise ValueError(f"callback must be a function of the result so far, not {callback!r}.")
+        require_callback(callback)
         self.region = one_of("region", usual_region(basis) if region is None else region, REGIONS)
         count = require_degree(degree) if require_flag("per_order", per_order) else 1
         poles = (
