@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..checks import Array
 from ..compiled import kernel
+from ..systems.predictor import raised
 
 _MOST_ROWS, _HIGHEST_ORDER = 50_000, 20
 
@@ -25,8 +26,7 @@ def burg(values: Array, highest_order: int, largest_reflection: float = 0.9999) 
     forward, backward, polynomial = np.array(values), np.array(values), [1.0]
     for order in range(1, highest_order + 1):
         reflection, pairs = _reflect(forward[order:], backward[:-order], largest_reflection)
-        padded = [*polynomial, 0.0]
-        polynomial = [own + reflection * other for own, other in zip(padded, padded[::-1], strict=True)]
+        polynomial = raised(polynomial, reflection)
         yield Stage(reflection, pairs, polynomial)
 
 
@@ -46,8 +46,8 @@ def _reflect(forward: Array, backward: Array, largest: float) -> tuple[float, in
     return reflection, pairs
 
 
-def autoregression(values: Array, floor: float = 1e-12, copies: int = 1) -> tuple[Array, float]:
-    """The filter that whitens `values`, and the variance that is left.
+def chosen_stages(values: Array, floor: float = 1e-12, copies: int = 1) -> tuple[list[Stage], float]:
+    """The stages that whiten `values`, and the variance that is left.
 
     The order is chosen by the Hannan-Quinn criterion, and stops growing once less than `floor` of the variance is
     left. `copies` of one record, end to end, count as evidence only once.
@@ -55,15 +55,22 @@ def autoregression(values: Array, floor: float = 1e-12, copies: int = 1) -> tupl
     values = values[:_MOST_ROWS]
     count = int(np.count_nonzero(~np.isnan(values)))
     whole = variance = float(np.nansum(values**2)) / max(count, 1)
-    score = 0.0
-    best = (score, [1.0], variance)
-    for order, (reflection, pairs, polynomial) in enumerate(burg(values, _HIGHEST_ORDER), start=1):
-        if pairs < max(count / 3, 10 * copies * order) or variance <= floor * whole:
+    score, stages = 0.0, []
+    best = (score, 0, variance)
+    for order, stage in enumerate(burg(values, _HIGHEST_ORDER), start=1):
+        if stage.pairs < max(count / 3, 10 * copies * order) or variance <= floor * whole:
             break
-        variance *= 1 - reflection**2
-        score += pairs / copies * np.log(1 - reflection**2) + 3 * np.log(np.log(count / copies))
-        best = min(best, (score, polynomial, variance), key=lambda entry: entry[0])
-    return np.array(best[1]), best[2]
+        stages.append(stage)
+        variance *= 1 - stage.reflection**2
+        score += stage.pairs / copies * np.log(1 - stage.reflection**2) + 3 * np.log(np.log(count / copies))
+        best = min(best, (score, order, variance))
+    return stages[: best[1]], best[2]
+
+
+def autoregression(values: Array, floor: float = 1e-12, copies: int = 1) -> tuple[Array, float]:
+    """The filter of the `chosen_stages`, and the variance that is left."""
+    stages, variance = chosen_stages(values, floor, copies)
+    return np.array(stages[-1].polynomial if stages else [1.0]), variance
 
 
 def whitened(values: Array, floor: float = 1e-12) -> Array:

@@ -134,12 +134,13 @@ class Contents:
             )
             error = next((own.held_out_rmse for own in tried), None)
             findings = replace(
-                target.findings,
+                findings := target.findings,
                 training_rmse=None,
                 held_out_rmse=error,
                 expected_rmse=None,
                 candidates=(),
                 notes=(),
+                predictor=findings.predictor if findings.unstable else None,
             )
             targets.append(Target(target.name, (Vote(parts.index(part), row, 1.0),), findings))
         return replace(self, targets=tuple(targets), parts=tuple(parts))
@@ -147,7 +148,15 @@ class Contents:
     @cached_property
     def warmup(self) -> int:
         """How many outputs the model needs to find its state. `score` uses them for that, and scores the rest."""
-        return max(self.parts[target.votes[0].part].warmup for target in self.targets)
+        return max(
+            own.predictor.lags if own.unstable and own.predictor else self.parts[votes[0].part].warmup
+            for own, votes in ((target.findings, target.votes) for target in self.targets)
+        )
+
+    @property
+    def is_unstable(self) -> bool:
+        """Whether an output's free run diverges, as that of a plant does which only its controller holds."""
+        return any(target.findings.unstable for target in self.targets)
 
     def shaped(self, signals: Array) -> Array:
         """A column for each output, as users get it: a vector if there is only one."""
@@ -248,6 +257,12 @@ class Contents:
                     np.diff(self.input_range[:, channel.source]) > 0, "input_range must run from low to high"
                 )
         for target in self.targets:
+            if predictor := target.findings.predictor:
+                predictor.check(inputs)
+            require(
+                not target.findings.unstable or predictor and predictor.lags,
+                "An unstable model needs a predictor",
+            )
             require(0 < len(target.votes) <= _MOST_VOTES, "Each output must have a few votes")
             require(
                 all(

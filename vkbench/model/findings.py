@@ -1,10 +1,11 @@
-"""What training found, kept with the model. All errors are free-run RMSE in the output's units."""
+"""What training found, kept with the model. All errors are RMSE in the output's units."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..estimation.arrangement import Validation
 from ..estimation.finishing import Part
+from ..systems.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Findings:
     checks, notes : what was found in the experiment, and on the way to the model.
     output_range : the lowest and the highest training output.
     plain, searched, robust : whether it is the textbook fit, the data chose its poles, and outliers were left out.
+    closed_loop : whether the output fed back to the inputs while the data was logged.
+    unstable : whether the model is. Its errors are then one step ahead, and otherwise in free run.
     """
 
     data: str = ""
@@ -63,7 +66,10 @@ class Findings:
     plain: bool = False
     searched: bool = False
     robust: bool = False
+    closed_loop: bool = False
+    unstable: bool = False
+    predictor: Predictor | None = _OnFirstUse()  # type: ignore[assignment]
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the figure, and never the training data behind it."""
-        return vars(self) | {"_training_rmse": self.training_rmse}
+        """A pickle holds the results, and never the training data behind it."""
+        return vars(self) | {"_training_rmse": self.training_rmse, "_predictor": self.predictor}

@@ -18,9 +18,9 @@ def input_array(model: Contents, u: ArrayLike) -> Array:
     return _columns("u", "input", u, model.input_names)
 
 
-def output_array(model: Contents, y_start: ArrayLike | None) -> Array:
+def output_array(model: Contents, y: ArrayLike | None, argument: str = "y_start") -> Array:
     """Shape (samples, outputs), with NaN where one is missing."""
-    return _columns("y_start", "output", [] if y_start is None else y_start, model.output_names)
+    return _columns(argument, "output", [] if y is None else y, model.output_names)
 
 
 def matching(model: Contents, data: Data) -> Data:

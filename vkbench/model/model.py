@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import limits
 from ..checks import Array, whole_number
 from ..data import Data, Record, as_columns, require_data
 from ..export import model_file
@@ -17,6 +18,7 @@ from ..export.runnable import Runnable
 from . import summary
 from .contents import Contents
 from .matching import input_array, matching, output_array
+from .prediction import predictor_for
 from .score import Score, score_of
 from .stream import Stream
 from .trust import Run, excess, expected_error, warn_if_far_beyond
@@ -37,7 +39,8 @@ class Model(Contents):
     ========================================  ==================================================
     print(model), model.summary()             its structure, poles and errors
     model.simulate(u), model.stream()         its output for an input, at once or chunk by chunk
-    model.score(data)                         its free-run error on measurements
+    model.score(data)                         its error on measurements
+    model.predict(data, steps=k)              its output from the measurements k samples earlier
     model.expected_error(u)                   how wrong that output is likely to be
     model.members                             the models of a committee, with their weights
     model.outputs["T1"]                       the model of one of several outputs
@@ -78,6 +81,39 @@ class Model(Contents):
         inputs = input_array(self, u)
         return Stream.started(self, inputs, output_array(self, y_start)).watched(inputs, stacklevel=3)
 
+    def predict(self, data: Data, steps: int = 1) -> Array:
+        """Each output as predicted from the inputs and from the outputs measured `steps` samples earlier or before.
+
+        The further ahead, the nearer this is to `simulate`. `model.score(data, steps=steps)` gives the error.
+
+        Parameters
+        ----------
+        data : Data
+            Outputs may be missing. Each record is predicted on its own.
+        steps : int
+            How far ahead.
+
+        Returns
+        -------
+        array
+            Shaped like `data.y`.
+
+        Examples
+        --------
+        >>> train, test = vk.datasets.load("simulated-drive")
+        >>> vk.fit(train, vk.Kautz(0.9, -0.7, 6)).predict(test, steps=5).shape
+        (100,)
+        """
+        steps, parts = _require_steps(steps), []
+        for u, y in matching(self, data).records:
+            early = self.warmup + steps - 1  # before this, not all the outputs that set the state may be used
+            parts.append(Stream(self, self.rest_state).predicted(u[:early], y[:early], steps))
+            if early < len(y):
+                parts.append(
+                    Stream.started(self, u, as_columns(y)[: self.warmup]).predicted(u, y, steps)[early:]
+                )
+        return np.concatenate(parts)
+
     def expected_error(self, u: ArrayLike, y_start: ArrayLike | None = None) -> Array:
         """How wrong `simulate` is likely to be on this input: the RMS error to expect at each sample.
 
@@ -107,7 +143,7 @@ class Model(Contents):
         return self.shaped(scaled * self.scaling.y_scale)
 
     def stream(self, u_start: ArrayLike | None = None, y_start: ArrayLike | None = None) -> Stream:
-        """A simulation that takes its input in chunks.
+        """A simulation that takes its input in chunks, and measurements as they come.
 
         Parameters
         ----------
@@ -117,13 +153,15 @@ class Model(Contents):
         Returns
         -------
         Stream
-            Call it with each chunk of input; the outputs joined equal one whole simulation.
+            Call it with each chunk of input; the outputs joined equal one whole simulation. `stream(u, y)` gives
+            one-step predictions instead, and `stream.forecast(u)` looks further ahead without moving on.
 
         Examples
         --------
         >>> train, test = vk.datasets.load("simulated-drive")
         >>> stream = vk.fit(train, vk.Kautz(0.9, -0.7, 6)).stream()
-        >>> first, second = stream(test.u[:40]), stream(test.u[40:])
+        >>> first, second = stream(test.u[:40]), stream(test.u[40:], test.y[40:])
+        >>> ahead = stream.forecast([1.0] * 20)
         """
         if (u_start is None) != (y_start is None):
             raise ValueError("Give both u_start and y_start, or neither.")
@@ -131,13 +169,13 @@ class Model(Contents):
         return Stream.started(self, inputs, output_array(self, y_start))
 
     def simulate_records(
-        self, data: Data, warmup: int | None = None, after: Data | None = None
+        self, data: Data, warmup: int | None = None, after: Data | None = None, steps: int | None = None
     ) -> list[Array]:
-        """The free runs behind `score`.
+        """The free runs or the predictions behind `score`.
 
         Parameters
         ----------
-        data, warmup, after
+        data, warmup, after, steps
             As in `score`.
 
         Returns
@@ -151,20 +189,27 @@ class Model(Contents):
         >>> (y,) = vk.fit(train, vk.Kautz(0.9, -0.7, 6)).simulate_records(test, after=train)
         """
         data, warmup = matching(self, data), self.warmup_for(data, warmup, after)
+        steps = self._steps_for(steps)
         if after is None:
-            return [Stream.started(self, u, as_columns(y)[:warmup]).advance(u) for u, y in data.records]
+            return [
+                Stream.started(self, u, as_columns(y)[:warmup]).predicted(u, y, steps)
+                for u, y in data.records
+            ]
         if len(require_data(after).records) != len(data.records):
             raise ValueError(
                 f"`after` has {len(after.records)} records, but the data has {len(data.records)}."
             )
         pairs = zip(matching(self, after).records, data.records, strict=True)
-        return [self._continued(before, record.u) for before, record in pairs]
+        return [self._continued(before, record, steps) for before, record in pairs]
 
-    def _continued(self, before: Record, inputs: Array) -> Array:
+    def _steps_for(self, steps: int | None) -> int | None:
+        return _require_steps(steps) if steps is not None else 1 if self.is_unstable else None
+
+    def _continued(self, before: Record, record: Record, steps: int | None) -> Array:
+        u, measured = (np.concatenate(pair) for pair in zip(before, record, strict=True))
+
         def run_through(state: Array) -> Array:
-            stream = Stream(self, state)
-            stream.advance(before.u)
-            return stream.advance(inputs)
+            return Stream(self, state).predicted(u, measured, steps)[len(before.y) :]
 
         elsewhere = self.ensemble.joined([p.spread.mean + p.spread.factor.sum(axis=1) for p in self.parts])
         y, other = run_through(self.rest_state), run_through(elsewhere)
@@ -174,8 +219,10 @@ class Model(Contents):
         started = Stream.started(self, before.u, as_columns(before.y)[:_CARRIED_START])
         return run_through(self.ensemble.without_levels(started.state))
 
-    def score(self, data: Data, warmup: int | None = None, after: Data | None = None) -> Score:
-        """The free-run error on measurements, leaving out missing outputs.
+    def score(
+        self, data: Data, warmup: int | None = None, after: Data | None = None, steps: int | None = None
+    ) -> Score:
+        """The error on measurements, leaving out missing outputs.
 
         Parameters
         ----------
@@ -186,6 +233,8 @@ class Model(Contents):
             default is `model.warmup`, or 0 for a plain model and with `after`.
         after : Data, optional
             Each record goes on from the end of the matching record of this data.
+        steps : int, optional
+            Score predictions so far ahead. The default is a free run, or one step for an unstable model.
 
         Returns
         -------
@@ -199,12 +248,16 @@ class Model(Contents):
         90
         """
         warmup = self.warmup_for(data, warmup, after)
-        simulated, data = self.simulate_records(data, warmup, after), matching(self, data)
+        simulated, data = self.simulate_records(data, warmup, after, steps), matching(self, data)
+        return self._scored(data, simulated, warmup, self._steps_for(steps))
+
+    def _scored(self, data: Data, simulated: list[Array], warmup: int, steps: int | None) -> Score:
         return score_of(
             self.output_names,
             [y[warmup:] for _, y in data.records],
             [y[warmup:] for y in simulated],
             [excess(self, u)[0] for u, _ in data.records],
+            steps,
         )
 
     def warmup_for(self, data: Data, warmup: int | None = None, after: Data | None = None) -> int:
@@ -404,12 +457,20 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return model_file.read(path, Model)
 
 
+def _require_steps(steps: int) -> int:
+    return whole_number("steps", steps, 1, limits.MAX_STEPS)
+
+
 def scored_on(model: Model, train: Data, lazily: bool) -> Model:
-    """With each output's training error in its findings, now or when first asked for."""
-    score = cache(lambda: model.score(train).outputs)
-    errors: list[Any] = [lambda name=name: score()[name].rmse for name in model.output_names]
-    errors = errors if lazily else [error() for error in errors]
-    pairs = zip(model.targets, errors, strict=True)
-    return replace(
-        model, targets=tuple(replace(t, findings=replace(t.findings, training_rmse=e)) for t, e in pairs)
-    )
+    """With each output's training error and predictor in its findings, now or when first asked for."""
+    runs = cache(lambda: model.simulate_records(train))
+    score = cache(lambda: model._scored(train, runs(), model.warmup_for(train), model._steps_for(None)))
+    targets = []
+    for column, target in enumerate(model.targets):
+        results: dict[str, Any] = {
+            "training_rmse": lambda name=target.name: score().outputs[name].rmse,
+            "predictor": lambda own=column: predictor_for(model, own, train, runs()),
+        }
+        results = results if lazily else {name: result() for name, result in results.items()}
+        targets.append(replace(target, findings=replace(target.findings, **results)))
+    return replace(model, targets=tuple(targets))

@@ -1,26 +1,35 @@
-"""A model's free run, a chunk of input at a time."""
+"""A model's run, a chunk of input at a time, with or without measurements."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..compiled import one_blas_thread
+from ..data import as_columns
 from ..estimation.experiment import Experiment, WeightedRecord
+from ..systems.predictor import Observer
 from .contents import Contents
-from .matching import input_array
+from .matching import input_array, output_array
+from .prediction import corrected, observers
 from .trust import Run, warn_if_doubtful
 
 
 @dataclass(eq=False)
 class Stream:
-    """Call it with each chunk of input in turn; the outputs joined equal one whole simulation."""
+    """Call it with each chunk of input in turn; the outputs joined equal one whole simulation.
+
+    `stream(u, y)` also takes the chunk's measured outputs, with NaN where there is none. Each output that it returns
+    is then predicted from the measurements before it. `stream.forecast(u)` looks ahead without moving on.
+    """
 
     model: Contents
     state: Array
+    observers: list[Observer] = field(default_factory=list)  # from the first measurement on
 
     @classmethod
     def started(cls, model: Contents, inputs: Array, y_start: Array) -> Stream:
@@ -44,8 +53,31 @@ class Stream:
             ]
         return cls(model, model.ensemble.joined(*zip(*starts, strict=True)))
 
-    def __call__(self, u: ArrayLike) -> Array:
-        return self.watched(input_array(self.model, u), stacklevel=3)
+    def __call__(self, u: ArrayLike, y: ArrayLike | None = None) -> Array:
+        return self._called(u, y)
+
+    def forecast(self, u: ArrayLike) -> Array:
+        """The outputs that would follow for these inputs, given the measurements so far. The stream stays as it is."""
+        return replace(self, observers=deepcopy(self.observers))._called(u, None)
+
+    def _called(self, u: ArrayLike, y: ArrayLike | None) -> Array:
+        inputs = input_array(self.model, u)
+        if y is None and not self.observers:
+            return self.watched(inputs, stacklevel=4)
+        unknown = np.full((len(inputs), len(self.model.targets)), np.nan)
+        measured = unknown if y is None else output_array(self.model, y, "y")
+        if len(measured) != len(inputs):
+            raise ValueError(f"y has {len(measured)} samples, but u has {len(inputs)}.")
+        return self.predicted(inputs, measured, 1)
+
+    def predicted(self, inputs: Array, measured: Array, steps: int | None) -> Array:
+        """`advance`, corrected by the outputs measured up to `steps` earlier; by none, with None."""
+        if steps is None:
+            return self.advance(inputs)
+        scaling, self.observers = self.model.scaling, self.observers or observers(self.model)
+        run, self.state = self.model.ensemble.run(u := scaling.inputs(inputs), self.state)
+        y = corrected(self.observers, u, scaling.outputs(as_columns(measured)), run, steps)
+        return self.model.shaped(scaling.unscaled_outputs(y))
 
     def watched(self, inputs: Array, stacklevel: int) -> Array:
         """`advance`, with a warning where the output is not to be trusted."""

@@ -119,7 +119,9 @@ def excess(model: Contents, inputs: Array) -> tuple[float, float]:
 
 
 def warn_if_doubtful(model: Contents, inputs: Array, run: Run, stacklevel: int) -> None:
-    if doubt := _new_amplitudes(model, inputs) or _large_error(model, run):
+    if model.is_unstable:
+        warnings.warn(_divergence(model), ExtrapolationWarning, stacklevel=stacklevel + 1)
+    elif doubt := _new_amplitudes(model, inputs) or _large_error(model, run):
         warnings.warn(f"{doubt} See model.expected_error.", ExtrapolationWarning, stacklevel=stacklevel + 1)
 
 
@@ -131,6 +133,15 @@ def warn_if_far_beyond(model: Contents, inputs: Array) -> None:
             ExtrapolationWarning,
             stacklevel=2,
         )
+
+
+def _divergence(model: Contents) -> str:
+    radius = float(np.abs(model.ensemble.poles).max())
+    return (
+        f"This free run diverges, since the model is unstable: it has a pole of size {radius:.4g}, so any error "
+        f"doubles every {np.log(2) / np.log(radius):.3g} samples. Only a controller holds such a plant. Use "
+        "model.predict, or close the loop around model.to_control()."
+    )
 
 
 def _new_amplitudes(model: Contents, inputs: Array) -> str | None:
