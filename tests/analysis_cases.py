@@ -7,6 +7,10 @@ from example_models import inputs, model_of, with_leader
 
 import vkbench as vk
 from vkbench.estimation.experiment import Scaling
+from vkbench.systems.channels import Channel
+from vkbench.systems.ensemble import Vote
+from vkbench.systems.state_space import StateSpace
+from vkbench.systems.weights import Integrator, Weights
 
 
 def observed(model, samples=300, seed=0):
@@ -25,3 +29,24 @@ def unscaled(system):
     return replace(
         with_leader(model, rest_state=0 * model.rest_state), scaling=Scaling(*np.array([[0.0], [1.0]] * 2))
     )
+
+
+def committee(*members):
+    """From (weight, system) pairs."""
+    models = [unscaled(system) for _, system in members]
+    votes = tuple(Vote(index, 0, weight) for index, (weight, _) in enumerate(members))
+    target = replace(models[0].targets[0], votes=votes)
+    return replace(models[0], parts=tuple(model.leader for model in models), targets=(target,))
+
+
+def lag(gain, pole=0.6, integrators=0):
+    system = StateSpace.linear(
+        (Channel(0, None),), [np.array([[pole]])], np.array([[1 - pole, 0]]), np.array([[gain, 0.0]])
+    )
+    return replace(system, integrators=(Integrator(integrators),))
+
+
+def pendulum():
+    """x(t+1) = 0.9 x + u + 0.5 x / √(1 + x²), which falls from near x = 0 to about ±5."""
+    system = StateSpace.linear((Channel(0, None),), [np.array([[0.9]])], np.eye(1, 2), np.eye(1, 2))
+    return unscaled(replace(system, projection=Weights(np.eye(1, 3)), feedback=Weights(np.array([[0.5]]))))

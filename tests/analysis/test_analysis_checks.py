@@ -103,9 +103,11 @@ def test_wrong_poles_widen_the_band_and_say_so():
 def test_a_long_record_narrows_the_band_though_only_a_part_is_read(monkeypatch):
     model = example("wiener")
     data = observed(model, 8000)
-    whole = analysis.uncertainty(model, data).h1().deviation
+    whole = analysis.uncertainty(model, data).h1(about=0).deviation
     monkeypatch.setattr(analysis.bands, "_MOST_ENTRIES", 1e5)
-    assert analysis.uncertainty(model, data).h1().deviation.sum() == pytest.approx(whole.sum(), rel=0.15)
+    assert analysis.uncertainty(model, data).h1(about=0).deviation.sum() == pytest.approx(
+        whole.sum(), rel=0.15
+    )
 
 
 def experiment(u, pole=0.6):

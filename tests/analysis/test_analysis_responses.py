@@ -66,7 +66,7 @@ def test_wiener_frequency_responses():
 
 
 def test_wiener_static_curve_and_steps():
-    curve, steps = analysis.static_curve(wiener()), analysis.step_responses(wiener())
+    curve, steps = analysis.static_curve(wiener()), analysis.step_responses(wiener(), about=0)
     np.testing.assert_allclose(curve.output, CURVE(GAIN * curve.levels), atol=2e-3)
     unit = signal.lfilter(*G, np.ones(steps.outputs.shape[1]))
     np.testing.assert_allclose(steps.outputs, CURVE(np.outer(steps.amplitudes, unit)), atol=2e-3)
@@ -76,7 +76,7 @@ def test_wiener_static_curve_and_steps():
 
 @pytest.mark.parametrize("frequencies", [None, [0.01, 2.5, 9.0]])
 def test_wiener_distortion(frequencies):
-    result = analysis.distortion(wiener(), frequencies=frequencies)
+    result = analysis.distortion(wiener(), about=0, frequencies=frequencies)
     a = np.outer(result.amplitudes, np.abs(gain(result.frequencies * DT)))
     expected = np.abs([5 + 0.7 * a**2 / 2, 2 * a - 0.3 * 3 * a**3 / 4, 0.7 * a**2 / 2, 0.3 * a**3 / 4])
     np.testing.assert_allclose(result.harmonics[..., :4], expected.transpose(1, 2, 0), atol=1e-3)
@@ -86,7 +86,7 @@ def test_wiener_distortion(frequencies):
 
 def test_wiener_order_shares():
     u = np.random.default_rng(1).standard_normal(500)
-    result, x = analysis.order_shares(wiener(), vk.Data(u, 0 * u, DT)), signal.lfilter(*G, u)
+    result, x = analysis.order_shares(wiener(), vk.Data(u, 0 * u, DT), about=0), signal.lfilter(*G, u)
     parts = np.array([2 * x, 0.7 * x**2, -0.3 * x**3])
     np.testing.assert_allclose(result.outputs, parts, atol=1e-3)
     np.testing.assert_allclose(result.shares, np.cov(parts).sum(axis=0) / np.cov(parts).sum(), atol=1e-3)
@@ -96,7 +96,7 @@ def test_wiener_order_shares():
 def test_the_kernels_reproduce_the_simulation(name):
     model = example(name)
     last, rng = model.system.inputs[-1].source, np.random.default_rng(0)
-    k, d = analysis.kernels(model, last, lags=12), 2e-3 * rng.standard_normal(12)
+    k, d = analysis.kernels(model, last, about=0 * model.rest, lags=12), 2e-3 * rng.standard_normal(12)
     u = np.zeros((12, len(model.input_names)))
     u[::-1, last] = d
     third = sum(d @ k.h3(lag) @ d * d[lag] for lag in range(12))
@@ -147,8 +147,8 @@ def test_a_model_without_kernels_says_so_and_still_responds(name, cause):
     held = np.zeros((600, len(model.input_names)))
     held[:, 0] = 1.5
     final = model.simulate(held)[-1]
-    assert analysis.static_curve(model, levels=[1.5]).output == pytest.approx([final])
-    assert analysis.step_responses(model, about=0, amplitudes=1.5, samples=600).outputs[
+    assert analysis.static_curve(model, about=0 * model.rest, levels=[1.5]).output == pytest.approx([final])
+    assert analysis.step_responses(model, about=0 * model.rest, amplitudes=1.5, samples=600).outputs[
         0, -1
     ] == pytest.approx(final)
     assert np.isfinite(analysis.distortion(model).thd).all()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from analysis_cases import observed, unscaled
+from analysis_cases import committee, lag, observed
 from example_models import example
 from scipy import signal
 
@@ -12,34 +12,16 @@ import vkbench as vk
 from vkbench import analysis
 from vkbench.systems.channels import FEEDBACK, Channel
 from vkbench.systems.curves import Limit
-from vkbench.systems.ensemble import Vote
 from vkbench.systems.monomials import Monomials, all_monomials
 from vkbench.systems.series import Series
-from vkbench.systems.state_space import StateSpace
-from vkbench.systems.weights import Integrator
 
 UNIT_GAIN = np.sqrt(0.4 / 1.6)  # undoes the gain of a Laguerre function with the pole 0.6
-
-
-def committee(*members):
-    """From (weight, system) pairs."""
-    models = [unscaled(system) for _, system in members]
-    votes = tuple(Vote(index, 0, weight) for index, (weight, _) in enumerate(members))
-    target = replace(models[0].targets[0], votes=votes)
-    return replace(models[0], parts=tuple(model.leader for model in models), targets=(target,))
 
 
 def quadratic(linear, square):
     """y = linear x + square x², with x = 0.4 / (z - 0.6) u."""
     coefficients = np.array([0.0, linear * UNIT_GAIN, square * UNIT_GAIN**2])
     return Series.of([Channel(0, vk.Laguerre(0.6, 1))], all_monomials(1, 2), coefficients)
-
-
-def lag(gain, pole=0.6, integrators=0):
-    system = StateSpace.linear(
-        (Channel(0, None),), [np.array([[pole]])], np.array([[1 - pole, 0]]), np.array([[gain, 0.0]])
-    )
-    return replace(system, integrators=(Integrator(integrators),))
 
 
 def runaway():

@@ -10,7 +10,7 @@ from .excitation import ExperimentCheck, check_experiment
 from .frequency import FrequencyResponse, frequency_response
 from .harmonics import Distortion, distortion
 from .modal import Modes, modes
-from .operating_point import linearised
+from .operating_point import linearised, operating_point
 from .orders import OrderShares, order_shares
 from .residuals import ResidualTests, residual_tests
 from .result import NotApplicable
@@ -39,6 +39,7 @@ __all__ = [
     "kernels",
     "linearised",
     "modes",
+    "operating_point",
     "order_shares",
     "overview",
     "residual_tests",

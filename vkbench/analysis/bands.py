@@ -18,6 +18,7 @@ from ..estimation.experiment import Experiment, WeightedRecord
 from ..estimation.output_error import GROUPS
 from ..estimation.refinement import prepared, refine
 from ..model import Model
+from ..model.equilibrium import About
 from ..model.matching import input_array
 from ..model.stream import Stream
 from ..systems.structure import require_flag
@@ -105,7 +106,7 @@ class Uncertainty(Result):
             measured,
         )
 
-    def h1(self, input: Input = None, *, about: ArrayLike | None = None, lags: int | None = None) -> Band:
+    def h1(self, input: Input = None, *, about: About = None, lags: int | None = None) -> Band:
         """The first kernel with its band; for a model without kernels, the small-signal impulse response.
 
         Parameters
@@ -154,7 +155,8 @@ class Uncertainty(Result):
     @cached_property
     def _resting_spell(self) -> Array:
         """Scaled inputs at rest, for as long as the model remembers; none if it does not come to rest."""
-        points = [OperatingPoint.of(self.model, name) for name in self.model.used_inputs]
+        rest = self.model.scaling.u_offset + self.model.scaling.u_scale * self.model.rest
+        points = [OperatingPoint.of(self.model, name, rest) for name in self.model.used_inputs]
         samples = 0 if np.isnan(points[0].output) else 2 * max(point.memory for point in points)
         return np.tile(self.model.rest, (samples, 1))
 

@@ -13,26 +13,31 @@ from ..estimation.finishing import Part
 from ..estimation.prior import Prior, StateSpread
 from ..model import Model
 from ..model.contents import Target
+from ..model.equilibrium import Equilibrium, agreeing, state_of, with_votes
 from ..model.findings import Findings
 from ..systems import steady
 from ..systems.ensemble import Vote
 from ..systems.state_space import StateSpace
 from ..systems.system import System
 from ..systems.weights import Integrator, Weights
-from .integrators import shared_integrator
+from .integrators import leading_integrator, without_end_stops
 
 _NEGLIGIBLE_SPREAD = 1e-8  # of the widest direction
+_LEFT_OUT = (
+    "It leaves out members of the committee that integrate or settle unlike the majority; at an unstable point, all "
+    "but one."
+)
 
 
-def described(model: Model, levels: Array, without: int | None = None) -> str:
-    """The levels of the inputs in use, such as "u = 0"."""
-    return ", ".join(f"{model.input_names[c]} = {levels[c]:.4g}" for c in model.used_columns if c != without)
-
-
-def linearised_at(model: Model, levels: Array, state: Array) -> Model:
-    """One linear model of all the outputs, about the steady `state` under the input `levels`."""
-    system, kept = steady.linearised(model.ensemble.form, model.scaling.inputs(levels), state)
-    integrators = tuple(map(shared_integrator, model.outputs.values()))
+def linearised_at(model: Model, point: Equilibrium) -> Model:
+    """One linear model of all the outputs. An integrator is taken between its end stops."""
+    whole, model = model, agreeing(point, model)
+    # Two estimates of one unstable pole, side by side, make a system that no controller can hold.
+    alone = {name for name, own in whole.outputs.items() if not replace(point, model=own).is_stable}
+    model = with_votes(model, lambda target: list(target.votes[: 1 if target.name in alone else None]))
+    state, model = state_of(point, model), without_end_stops(model)
+    system, kept = steady.linearised(model.ensemble.form, model.scaling.inputs(point.levels), state)
+    integrators = tuple(map(leading_integrator, model.outputs.values()))
     sums = np.isin(np.flatnonzero(kept), model.ensemble.integrator_states)[: system.order]
     system, seen = _observed_part(_before_integrators(system, integrators, sums))
     kept[np.flatnonzero(kept)[: len(seen)]] = seen
@@ -44,7 +49,10 @@ def linearised_at(model: Model, levels: Array, state: Array) -> Model:
     count = len(system.integrator_states)
     rows = np.insert(rows, [system.order] * count, 0.0, axis=0)
     factor = np.hstack([rows, np.eye(len(rows), count, -system.order)])
-    return of_deviations(model, levels, system, _independent(factor))
+    linear = of_deviations(model, point, system, _independent(factor))
+    if any(len(a.votes) < len(b.votes) for a, b in zip(model.targets, whole.targets, strict=True)):
+        return linear.with_findings(notes=(*linear.findings.notes, _LEFT_OUT))
+    return linear
 
 
 def _before_integrators(
@@ -59,11 +67,11 @@ def _before_integrators(
     return replace(system, readout=Weights(readout), integrators=integrators)
 
 
-def of_deviations(model: Model, levels: Array, system: System, factor: Array) -> Model:
+def of_deviations(model: Model, point: Equilibrium, system: System, factor: Array) -> Model:
     """`system`, which rests at zero, with the signals of `model`. `factor` is that of its states' spread."""
-    targets, noises, zero = [], [], np.zeros(system.form.state_size)
+    targets, noises, zero, levels = [], [], np.zeros(system.form.state_size), point.levels
     for row, own in enumerate(model.outputs.values()):
-        method = f"expanding a {own.structure} model about {described(model, levels)}"
+        method = f"expanding a {own.structure} model about {point}"
         notes = ("Its signals are deviations from that operating point.",)
         findings = Findings(own.findings.data, own.findings.samples, method, notes=notes)
         targets.append(Target(own.output_name, (Vote(0, row, 1.0),), findings))

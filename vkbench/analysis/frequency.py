@@ -12,12 +12,13 @@ from scipy.linalg import schur
 
 from ..checks import Array, real_array
 from ..model import Model
+from ..model.equilibrium import About
 from ..systems.channels import Channel
 from ..systems.series import Series
 from ..systems.state_space import StateSpace
 from ..systems.system import System
 from .integrators import integrator_words
-from .operating_point import OperatingPoint
+from .operating_point import OperatingPoint, require_steady
 from .result import Parts, Result, frequency_unit
 from .series import MAP_POINTS, require_kernels, symmetric_tensor, why_no_kernels
 from .subject import Input, Output, leader_lines, leader_mark
@@ -86,7 +87,7 @@ class FrequencyResponse(Result):
 
     @cached_property
     def H1(self) -> np.ndarray:
-        """The complex small-signal gain at each frequency; every model that comes to rest has one."""
+        """The complex small-signal gain at each frequency; every operating point has one."""
         linear, column = self.point.linearised, self.point.column
         gains = transfer_function(linear.system, self.frequencies * (linear.dt or 1.0), column)
         return gains * linear.scaling.y_scale[0] / linear.scaling.u_scale[column]
@@ -160,7 +161,7 @@ def frequency_response(
     input: Input = None,
     *,
     output: Output = None,
-    about: ArrayLike | None = None,
+    about: About = None,
     frequencies: ArrayLike | None = None,
 ) -> FrequencyResponse:
     """The small-signal frequency response H1, and H2 where the model has kernels.
@@ -170,9 +171,8 @@ def frequency_response(
     model : Model
     input, output : str or int, optional
         The input to move and the output to watch. They default to the first in use.
-    about : float or list, optional
-        The moved input's resting level, or one for each input. The default is zero where the training range
-        holds zero, and otherwise the mean.
+    about : float, list or dict, optional
+        The operating point, as in `operating_point`. One number is the level of the moved input.
     frequencies : list, optional
         In rad/s, or rad/sample without dt; by default 500, up to the Nyquist frequency.
 
@@ -186,7 +186,8 @@ def frequency_response(
     >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4))
     >>> gains = np.abs(vk.analysis.frequency_response(model, about=1.0, frequencies=[1, 10, 100]).H1)
     """
-    point = OperatingPoint.of(model, input, about, output).require_rest()
+    point = OperatingPoint.of(model, input, about, output)
+    require_steady(point.equilibrium)
     if frequencies is None:
         frequencies = np.geomspace(lowest_frequency(point), np.pi, 500) / (model.dt or 1.0)
     frequencies = require_frequencies(frequencies, model.dt, 100_000)

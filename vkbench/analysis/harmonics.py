@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..model import Model
+from ..model.equilibrium import About
 from .frequency import lowest_frequency, require_frequencies
 from .integrators import difference_gain, has_end_stops, integrator_words
 from .operating_point import OperatingPoint
@@ -69,7 +70,7 @@ def distortion(
     input: Input = None,
     *,
     output: Output = None,
-    about: ArrayLike | None = None,
+    about: About = None,
     amplitudes: ArrayLike | None = None,
     frequencies: ArrayLike | None = None,
 ) -> Distortion:
@@ -80,8 +81,8 @@ def distortion(
     model : Model
     input, output : str or int, optional
         The input to move and the output to watch. They default to the first in use.
-    about : float or list, optional
-        The moved input's resting level, or one for each input. The default leaves room on both sides.
+    about : float, list or dict, optional
+        The operating point, as in `operating_point`. One number is the level of the moved input.
     amplitudes : list, optional
         By default four, inside the training range.
     frequencies : list, optional
@@ -98,7 +99,7 @@ def distortion(
     >>> vk.analysis.distortion(model, amplitudes=[0.5, 1], frequencies=[5, 10, 20]).thd.shape
     (2, 3)
     """
-    point = OperatingPoint.of(model, input, about, output, central=True).require_rest()
+    point = OperatingPoint.of(model, input, about, output).require_rest()
     model, dt = point.model, point.model.dt or 1.0
     if amplitudes is None:
         room = np.abs(model.input_range[:, point.column] - point.level).min()

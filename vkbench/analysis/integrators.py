@@ -8,6 +8,7 @@ import numpy as np
 
 from ..checks import Array
 from ..model import Model
+from ..model.equilibrium import integrator_order
 from ..systems.state_space import StateSpace
 from ..systems.system import System
 from ..systems.weights import Integrator
@@ -20,21 +21,16 @@ def _state_spaces(model: Model) -> list[tuple[StateSpace, int]]:
 
 
 def integrator_count(model: Model) -> int:
-    """How many times a one-output model integrates. In the long run, a committee follows its weighted median."""
-    votes = model.targets[0].votes
-    systems = [model.parts[vote.part].system for vote in votes]
-    orders = [
-        system.integrators[vote.row].order if isinstance(system, StateSpace) else 0
-        for system, vote in zip(systems, votes, strict=True)
-    ]
-    return int(np.quantile(orders, 0.5, weights=[vote.weight for vote in votes], method="inverted_cdf"))
+    """How many times a one-output model integrates."""
+    return integrator_order(model, model.targets[0])
 
 
-def shared_integrator(model: Model) -> Integrator:
-    """The leader's, if all the members of a one-output model integrate equally often; otherwise none."""
-    found = [system.integrators[row] for system, row in _state_spaces(model)]
-    is_shared = len(found) == len(model.targets[0].votes) and len({own.order for own in found}) == 1
-    return found[0] if is_shared else Integrator(0)
+def leading_integrator(model: Model) -> Integrator:
+    """That of a one-output model's leader."""
+    system = model.system
+    return (
+        system.integrators[model.targets[0].votes[0].row] if isinstance(system, StateSpace) else Integrator(0)
+    )
 
 
 def has_end_stops(model: Model) -> bool:
@@ -55,14 +51,6 @@ def unlimited(system: System) -> System:
         return system
     pairs = zip(system.integrators, system.limits, strict=True)
     return replace(system, limits=tuple(None if integrator.order else limit for integrator, limit in pairs))
-
-
-def starting_state(model: Model) -> Array:
-    """Rest. That may lie on an end stop, so an integrator between stops starts at its mean in training."""
-    state = model.rest_state.copy()
-    if any(has_end_stops(own) for own in model.outputs.values()):
-        state[model.ensemble.integrator_states] = 0.0
-    return state
 
 
 def difference_gain(omega: Array, times: int) -> Array:

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 
 from ..checks import Array
 from ..model import Model
+from ..model.equilibrium import About
 from ..systems.state_space import StateSpace
+from ..systems.steady import eigenvalues
 from .operating_point import OperatingPoint
 from .result import NotApplicable, Parts, Result, frequency_unit
 from .subject import Output
@@ -91,7 +92,7 @@ class Modes(Result):
         headings += ["damping", f"time constant ({'s' if model.dt else 'samples'})", "count"]
         lines = [f"The poles for small signals about {self.point.described()}, without those of pure delays."]
         if len(model.targets[0].votes) > 1:
-            lines.append("They are those of all the committee's members that have a say there.")
+            lines.append("They are those of the committee's members that have a say there.")
         if any(channel.basis for part in model.parts for channel in part.system.channels):
             lines.append("A basis repeats its poles to approximate the plant's, which may lie elsewhere.")
         if (self.damping < 0).any():
@@ -101,14 +102,14 @@ class Modes(Result):
         return f"Modes of {model.output_name}", lines, [("Modes", headings, rows[:_ROWS_SHOWN])]
 
 
-def modes(model: Model, about: ArrayLike | None = None, *, output: Output = None) -> Modes:
+def modes(model: Model, about: About = None, *, output: Output = None) -> Modes:
     """The poles of the model linearised at an operating point, with their natural frequencies and dampings.
 
     Parameters
     ----------
     model : Model
-    about : float or list, optional
-        The resting levels, as in `linearised`.
+    about : float, list or dict, optional
+        The operating point, as in `operating_point`.
     output : str or int, optional
         The output in which the modes show; by default the first.
 
@@ -127,7 +128,7 @@ def modes(model: Model, about: ArrayLike | None = None, *, output: Output = None
     point = OperatingPoint.of(model, None, about, output)
     system = point.linearised.system
     assert isinstance(system, StateSpace)
-    poles = np.append(_eigenvalues(system.a), [1.0] * system.integrators[0].order)
+    poles = np.append(eigenvalues(system.a), [1.0] * system.integrators[0].order)
     poles = np.where(np.abs(poles.imag) < _SAME_POLE, poles.real + 0j, poles)
     poles = poles[(poles.imag >= 0) & (np.abs(poles) > _SAME_POLE)]
     if not len(poles):
@@ -139,13 +140,6 @@ def modes(model: Model, about: ArrayLike | None = None, *, output: Output = None
     distinct = np.array([poles[group == label].mean() for label in range(count)])
     order = np.argsort(np.abs(np.log(distinct)), kind="stable")
     return Modes(point, distinct[order], np.bincount(group)[order])
-
-
-def _eigenvalues(a: Array) -> np.ndarray:
-    """Loop by loop. Taken all at once, a pole that a cascade repeats n times is lost to the nth root of rounding."""
-    count, loop = connected_components(a != 0, connection="strong")
-    blocks = (a[np.ix_(loop == label, loop == label)] for label in range(count))
-    return np.concatenate([np.empty(0, dtype=complex), *map(np.linalg.eigvals, blocks)])
 
 
 def mode_panels(result: Modes) -> go.Figure:

@@ -4,43 +4,31 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..checks import Array, real_array
+from ..checks import Array
 from ..model import Model
+from ..model.equilibrium import About, Equilibrium, equilibrium, listed, state_of
 from ..model.stream import Stream
 from ..systems.monomials import Monomials, Term
 from ..systems.polynomial import Polynomial
 from ..systems.series import Series
-from ..systems.steady import settled
-from .deviations import described, linearised_at, of_deviations
-from .integrators import integrator_count, starting_state, without_end_stops
+from ..systems.state_space import StateSpace
+from ..systems.steady import eigenvalues, settled
+from .deviations import linearised_at, of_deviations
+from .integrators import integrator_count, without_end_stops
 from .result import NotApplicable, require_model
 from .subject import Input, Output, input_column, leading_member, output_model
 
 _LONGEST_RUN, _LONGEST_LOOP = 2**16, 2**12  # samples allowed for settling, without and with feedback
 _WATCHED, _STILL = 256, 1e-4  # an output is at rest if, in so many samples, it moves by less of its spread
 _EXACTLY_ONE = 1e-12
-
-
-def resting_levels(model: Model, column: int, about: ArrayLike | None) -> Array:
-    """`about` is the level of the input in `column`, or has one for each input.
-
-    By default an input rests at zero if its training range holds zero, and otherwise at its mean.
-    """
-    low, high = model.input_range
-    levels = np.where((low <= 0) & (high >= 0), 0.0, model.scaling.u_offset)
-    if about is not None:
-        given = real_array("about", about)
-        if given.shape not in ((), levels.shape):
-            raise ValueError(f"about must be one level, or one for each of the {len(levels)} input(s).")
-        levels[slice(None) if given.ndim else column] = given
-    return levels
+_FORGOTTEN = 0.003  # what is left of a step's transient at the end of the memory
 
 
 def at_levels(model: Model, levels: Array, start: Array) -> tuple[Array, Array]:
@@ -49,8 +37,8 @@ def at_levels(model: Model, levels: Array, start: Array) -> tuple[Array, Array]:
     state, outputs = settled(system, inputs, start)
     if system.is_committee and np.isnan(outputs).any():
         outputs = _despite_restless_members(model, inputs, state)
-    if not system.has_loop and (np.abs(system.poles - 1) < _EXACTLY_ONE).any():
-        outputs = np.nan * outputs  # linearised from a committee of which only some members integrate
+    if not system.has_loop and (np.abs(system.poles) > 1 - _EXACTLY_ONE).any():
+        outputs = np.nan * outputs
     return state, model.scaling.unscaled_outputs(outputs)
 
 
@@ -68,11 +56,12 @@ def _despite_restless_members(model: Model, inputs: Array, state: Array) -> Arra
     return np.array(outputs)
 
 
-def _require_rest(model: Model, levels: Array, outputs: Array | float) -> None:
-    if np.isnan(outputs).any():
+def require_steady(point: Equilibrium) -> Equilibrium:
+    if np.isnan(list(point.outputs.values())).any():
         raise NotApplicable(
-            f"The model does not come to rest at {described(model, levels)}: it drifts or oscillates there."
+            f"The model does not come to rest at {point}, and has no unstable steady state there."
         )
+    return point
 
 
 def settling_samples(y: Array, before: float, share: float) -> int:
@@ -90,30 +79,29 @@ class OperatingPoint:
 
     model: Model
     column: int
-    levels: Array
+    equilibrium: Equilibrium
 
     @classmethod
     def of(
-        cls,
-        model: Model,
-        input: Input = None,
-        about: ArrayLike | None = None,
-        output: Output = None,
-        central: bool = False,
+        cls, model: Model, input: Input = None, about: About = None, output: Output = None
     ) -> OperatingPoint:
-        """With `central`, the moved input rests mid-range unless the default leaves it room on both sides."""
-        model = output_model(model, output)
-        column = input_column(model, input)
-        levels, (low, high) = resting_levels(model, column, about), model.input_range[:, column]
-        if central and about is None and abs(levels[column] - (low + high) / 2) > (high - low) / 4:
-            levels[column] = (low + high) / 2
-        return cls(model, column, levels)
+        own = output_model(model, output)
+        column = input_column(own, input)
+        # Names may be those of the other outputs.
+        point = equilibrium(model if isinstance(about, Mapping) else own, about, column)
+        return cls(own, column, replace(point, model=own))
 
     @cached_property
     def leader(self) -> OperatingPoint:
         """The same levels for the committee's leader alone."""
         leader = leading_member(self.model)
-        return self if leader is self.model else replace(self, model=leader)
+        if leader is self.model:
+            return self
+        return OperatingPoint(leader, self.column, replace(self.equilibrium, model=leader))
+
+    @property
+    def levels(self) -> Array:
+        return self.equilibrium.levels
 
     @cached_property
     def integrators(self) -> int:
@@ -125,7 +113,10 @@ class OperatingPoint:
 
     @cached_property
     def _settled(self) -> tuple[Array, Array]:
-        return at_levels(self._unstopped, self.levels, starting_state(self.model))
+        state = state_of(self.equilibrium, self.model)
+        if not self.equilibrium.is_stable:
+            return state, np.array([np.nan])
+        return at_levels(self._unstopped, self.levels, state)
 
     @property
     def state(self) -> Array:
@@ -133,6 +124,7 @@ class OperatingPoint:
 
     @property
     def output(self) -> float:
+        """NaN unless the model comes to rest here."""
         return float(self._settled[1][0])
 
     @property
@@ -144,15 +136,25 @@ class OperatingPoint:
         return float(self.levels[self.column])
 
     def described(self, moved: bool = True) -> str:
-        """The resting inputs, such as "u = 0"; without `moved`, only the others."""
-        return described(self.model, self.levels, None if moved else self.column)
+        """Such as "u = 2 (y = 5)"; without `moved`, only the other inputs."""
+        others = {name: self.equilibrium.inputs[name] for name in self.model.used_inputs if name != self.name}
+        return str(self.equilibrium) if moved else listed(others)
 
     def route(self, mark: str = "") -> str:
         """For a title. `mark` follows the output's name."""
         return f"from {self.name} to {self.model.output_name}{mark}"
 
     def require_rest(self) -> OperatingPoint:
-        _require_rest(self.model, self.levels, self.output)
+        """For an analysis that runs the model from here."""
+        if not require_steady(self.equilibrium).is_stable:
+            raise NotApplicable(
+                f"The model does not come to rest at {self.described()}: any disturbance grows. Its modes, "
+                "frequency_response and linearised describe small signals there."
+            )
+        if math.isnan(self.output):
+            raise NotApplicable(
+                f"The model does not come to rest at {self.described()}: it drifts or oscillates."
+            )
         return self
 
     def inputs(self, deviation: Array) -> Array:
@@ -195,6 +197,12 @@ class OperatingPoint:
         """About how many samples the model takes to forget a step of the moved input."""
         system, longest = self.model.ensemble, 0
         delay = max((c.delay for c in system.inputs if c.source == self.column), default=0)
+        if not self.equilibrium.is_stable:
+            # Nothing is forgotten, so this is the time scale of the slowest mode.
+            assert isinstance(linear := self.linearised.system, StateSpace)
+            poles = eigenvalues(linear.a)
+            slowest = np.abs(np.log(poles[poles != 0])).min(initial=np.pi)
+            return delay + int(-np.log(_FORGOTTEN) / max(slowest, 1 / _LONGEST_LOOP))
         reach = self.model.input_range[:, self.column] - self.level
         resting = self.settling_response(np.zeros(1))[0]
         for step in np.outer(reach, [0.5, 0.9]).ravel():
@@ -202,7 +210,7 @@ class OperatingPoint:
             while True:
                 y = self.settling_response(np.full(delay + samples, step))[delay:]
                 # A rate that is steady from the start varies only by rounding, so its jump is the measure.
-                needed = settling_samples(y, resting if self.integrators else y[0], 0.003)
+                needed = settling_samples(y, resting if self.integrators else y[0], _FORGOTTEN)
                 if needed < samples / 2 or samples >= (_LONGEST_LOOP if system.has_loop else _LONGEST_RUN):
                     break
                 samples *= 4
@@ -257,22 +265,49 @@ class OperatingPoint:
         bare = replace(system, polynomial=polynomial, spline=None, limit=None)
         if system.readout:
             bare = bare.with_readout(np.append(system.readout.values[:-1], 0.0))
-        return of_deviations(self.model, self.levels, bare, self.model.leader.spread.factor)
+        return of_deviations(self.model, self.equilibrium, bare, self.model.leader.spread.factor)
 
     @cached_property
     def linearised(self) -> Model:
-        return linearised_at(self.require_rest()._unstopped, self.levels, self.state)
+        return linearised_at(self.model, require_steady(self.equilibrium))
 
 
-def linearised(model: Model, about: ArrayLike | None = None, *, output: Output = None) -> Model:
-    """The linear model of small deviations from a steady state. An integrator is taken between its end stops.
+def operating_point(model: Model, about: About = None, *, output: Output = None) -> Equilibrium:
+    """Constant inputs, and the outputs that they hold. The point may be unstable.
 
     Parameters
     ----------
     model : Model
-    about : float or list, optional
-        The first input's resting level, or one for each input. The default is zero where the training range holds
-        zero, and otherwise the mean.
+    about : float, list or dict, optional
+        The first input's level, one for each input, or levels by name. Inputs that it leaves out are at their
+        training mean. For each output that it names, as in ``{"level": 2.0}``, one such input is solved for.
+    output : str or int, optional
+        Only this output; by default all of them.
+
+    Returns
+    -------
+    Equilibrium
+        With the dictionaries `inputs` and `outputs`, and `is_stable`.
+
+    Examples
+    --------
+    >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 4))
+    >>> vk.analysis.operating_point(model, about=1.0).is_stable
+    True
+    """
+    if output is None:
+        return require_steady(equilibrium(require_model(model), about))
+    return require_steady(OperatingPoint.of(model, None, about, output).equilibrium)
+
+
+def linearised(model: Model, about: About = None, *, output: Output = None) -> Model:
+    """The linear model of small deviations from an operating point. An integrator is taken between its end stops.
+
+    Parameters
+    ----------
+    model : Model
+    about : float, list or dict, optional
+        The operating point, as in `operating_point`; by default where the plant worked in training.
     output : str or int, optional
         Only this output; by default all of them.
 
@@ -287,8 +322,5 @@ def linearised(model: Model, about: ArrayLike | None = None, *, output: Output =
     >>> vk.analysis.linearised(model, about=1.0).structure
     'linear'
     """
-    model = require_model(model) if output is None else output_model(model, output)
-    levels, unstopped = resting_levels(model, model.used_columns[0], about), without_end_stops(model)
-    state, outputs = at_levels(unstopped, levels, starting_state(model))
-    _require_rest(model, levels, outputs)
-    return linearised_at(unstopped, levels, state)
+    point = operating_point(model, about, output=output)
+    return linearised_at(model if output is None else output_model(model, output), point)

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..data import Data
 from ..model import Model
+from ..model.equilibrium import About
 from .operating_point import OperatingPoint
 from .result import Parts, Result
 from .series import require_kernels
@@ -52,9 +52,7 @@ class OrderShares(Result):
         return f"Each order's share of {self.point.model.output_name}", lines, [table]
 
 
-def order_shares(
-    model: Model, data: Data, *, output: Output = None, about: ArrayLike | None = None
-) -> OrderShares:
+def order_shares(model: Model, data: Data, *, output: Output = None, about: About = None) -> OrderShares:
     """Split the response to an input by kernel order; of a committee, its leader's.
 
     Parameters
@@ -64,7 +62,7 @@ def order_shares(
         Only its input is used. Each record starts at rest.
     output : str or int, optional
         By default the first.
-    about : float or list, optional
+    about : float, list or dict, optional
         The levels about which the series is expanded, as in `kernels`.
 
     Returns

@@ -14,10 +14,10 @@ from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..checks import Array, whole_number
 from ..model import Model
+from ..model.equilibrium import About
 from ..systems.channels import Channel
 from ..systems.monomials import Term
 from ..systems.series import Series
@@ -218,7 +218,7 @@ class Kernels(Result):
             ]
         else:
             lines = [
-                f"About {point.described()}, where {model.output_name} rests at {self.h0:.4g}.",
+                f"About {point.described()}.",
                 f"h1 peaks at {self.h1[peak]:.4g} after {duration(peak, model.dt)}, and sums to "
                 f"{self.h1.sum():.4g} over {duration(self.lags, model.dt)}.",
             ]
@@ -240,7 +240,7 @@ def kernels(
     input: Input = None,
     *,
     output: Output = None,
-    about: ArrayLike | None = None,
+    about: About = None,
     lags: int | None = None,
 ) -> Kernels:
     """The Volterra kernels of one input; of a committee, its leader's. Raises NotApplicable if there are none.
@@ -250,9 +250,8 @@ def kernels(
     model : Model
     input, output : str or int, optional
         The input to move and the output to watch. They default to the first in use.
-    about : float or list, optional
-        The moved input's resting level, or one for each input. The default is zero where the training range
-        holds zero, and otherwise the mean.
+    about : float, list or dict, optional
+        The operating point, as in `operating_point`. One number is the level of the moved input.
     lags : int, optional
         How many samples long; by default the model's memory.
 

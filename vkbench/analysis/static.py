@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..model import Model
+from ..model.equilibrium import About
 from .integrators import has_end_stops, integrator_words, rate_name
 from .operating_point import OperatingPoint
 from .result import NotApplicable, Parts, Result, number_list
@@ -104,7 +105,7 @@ def static_curve(
     input: Input = None,
     *,
     output: Output = None,
-    about: ArrayLike | None = None,
+    about: About = None,
     levels: ArrayLike | None = None,
 ) -> StaticCurve:
     """The steady output against one constant input. An output that integrates has a `steady_rate` instead.
@@ -114,9 +115,8 @@ def static_curve(
     model : Model
     input, output : str or int, optional
         The input to move and the output to watch. They default to the first in use.
-    about : float or list, optional
-        The moved input's resting level, or one for each input. The default is zero where the training range
-        holds zero, and otherwise the mean.
+    about : float, list or dict, optional
+        The operating point, as in `operating_point`. One number is the level of the moved input.
     levels : list, optional
         The input's constant values; by default its training range.
 
@@ -145,7 +145,7 @@ def steady_rate(
     input: Input = None,
     *,
     output: Output = None,
-    about: ArrayLike | None = None,
+    about: About = None,
     levels: ArrayLike | None = None,
 ) -> SteadyRate:
     """How fast an integrating output moves under one constant input, between its end stops if it has any.

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array, whole_number
 from ..model import Model
+from ..model.equilibrium import About
 from .integrators import has_end_stops, integrator_words, rate_name
 from .operating_point import OperatingPoint, settling_samples
 from .result import Parts, Result, duration, number_list
@@ -63,7 +64,7 @@ def step_responses(
     input: Input = None,
     *,
     output: Output = None,
-    about: ArrayLike | None = None,
+    about: About = None,
     amplitudes: ArrayLike | None = None,
     samples: int | None = None,
 ) -> StepResponses:
@@ -74,8 +75,8 @@ def step_responses(
     model : Model
     input, output : str or int, optional
         The input to move and the output to watch. They default to the first in use.
-    about : float or list, optional
-        The moved input's resting level, or one for each input. The default leaves room on both sides.
+    about : float, list or dict, optional
+        The operating point, as in `operating_point`. One number is the level of the moved input.
     amplitudes : list, optional
         The steps' sizes; by default three each way, inside the training range.
     samples : int, optional
@@ -92,7 +93,7 @@ def step_responses(
     >>> vk.analysis.step_responses(model, amplitudes=[0.5, 1], samples=60).outputs.shape
     (2, 60)
     """
-    point = OperatingPoint.of(model, input, about, output, central=True).require_rest()
+    point = OperatingPoint.of(model, input, about, output).require_rest()
     if amplitudes is None:
         reach = point.model.input_range[:, point.column] - point.level
         amplitudes = np.sort(np.outer(reach[reach != 0], [0.2, 0.5, 0.9]), axis=None)
