@@ -214,3 +214,15 @@ def test_help_loads_no_numerical_library():
     )
     assert all(name in result.stdout for name in ("lab", "report", "fit", "simulate", "batch"))
     assert "typer" in result.stderr and "numpy" not in result.stderr
+
+
+def test_export_writes_what_to_c_gives(command):
+    save_model()
+    model, options = vk.load_model("model.json"), ["--precision", "single", "--name", "tank", "--self-test"]
+    for flags, about in ([], None), (["--working-point"], {}), (["--about", "level=0.5"], {"level": 0.5}):
+        assert command("export", "model.json", "tank.c", *options, *flags).status == 0
+        assert Path("tank.c").read_text() == model.to_c(
+            None, "tank", precision="single", about=about, self_test=True
+        )
+    assert "such as level=2.5" in command("export", "model.json", "tank.c", "--about", "3").err
+    assert command("export", "model.json", "model.json").status == 1

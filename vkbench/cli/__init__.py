@@ -24,6 +24,7 @@ app.command(context_settings={"ignore_unknown_options": True})(notebook_commands
 app.command()(notebook_commands.report)
 app.command()(model_commands.fit)
 app.command()(model_commands.simulate)
+app.command()(model_commands.export)
 app.command()(notebook_commands.batch)
 
 

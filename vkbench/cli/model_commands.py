@@ -1,4 +1,4 @@
-"""The commands that make and use a model: fit and simulate."""
+"""The commands that make and use a model: fit, simulate and export."""
 
 import json
 import sys
@@ -182,6 +182,35 @@ def simulate(
             table.to_csv(temporary, index=False)
     else:
         table.to_csv(sys.stdout, index=False, lineterminator="\n")
+
+
+def export(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL.json", help="A saved model.")],
+    out: Annotated[Path, typer.Argument(metavar="FILE.c", help="Where to write.")],
+    name: Annotated[str, typer.Option(metavar="PREFIX", help="The prefix of every symbol.")] = "model",
+    precision: Annotated[str, typer.Option(metavar="NAME", help="double or single.")] = "double",
+    about: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SIGNAL=LEVEL", help="Start where an input or output has this level. Repeat for more."
+        ),
+    ] = None,
+    working_point: Annotated[
+        bool, typer.Option("--working-point", help="Start where the plant worked, and not at rest.")
+    ] = False,
+    self_test: Annotated[bool, typer.Option("--self-test", help="Add test vectors and their check.")] = False,
+) -> None:
+    """Write a saved model as one file for C or C++.
+
+    \b
+      vkbench export model.json tank.c --name tank --precision single --about level=2.5 --self-test
+    """
+    try:
+        levels = {signal: float(level) for signal, level in (entry.rsplit("=", 1) for entry in about or [])}
+    except ValueError:
+        raise ValueError(f"--about takes a signal and a number, such as level=2.5, not {about}.") from None
+    model, start = vk.load_model(_one_file(model_file)), levels if levels or working_point else None
+    model.to_c(out, name, precision=precision, about=start, self_test=self_test)
 
 
 def _input_keys(model: "Model", inputs: list[str] | None) -> list[str] | None:

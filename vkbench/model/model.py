@@ -17,8 +17,9 @@ from ..export import model_file
 from ..export.runnable import Runnable
 from . import summary
 from .contents import Contents
+from .equilibrium import About, equilibrium, state_of
 from .matching import input_array, matching, output_array
-from .prediction import predictor_for
+from .prediction import predictor_for, predictors
 from .score import Score, score_of
 from .stream import Stream
 from .trust import Run, excess, expected_error, warn_if_far_beyond
@@ -359,8 +360,16 @@ class Model(Contents):
         """
         model_file.write(path, self)
 
-    def to_c(self, path: str | os.PathLike[str] | None = None, name: str = "model") -> str:
-        """One C file with a step function and no dependencies.
+    def to_c(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        name: str = "model",
+        *,
+        precision: str = "double",
+        about: About = None,
+        self_test: bool = False,
+    ) -> str:
+        """One file for C or C++, with no dependencies, that simulates or predicts a sample at a time.
 
         Parameters
         ----------
@@ -368,6 +377,13 @@ class Model(Contents):
             Where to write it.
         name : str
             The prefix of every symbol, as in `name`_init and `name`_step.
+        precision : "double" or "single"
+            With "single", every number and operation is a float.
+        about : float, list or dict, optional
+            The operating point at which `name`_init starts, as in `vk.analysis.operating_point`; ``{}`` is where the
+            plant worked. By default it starts at rest, as `simulate` does.
+        self_test : bool
+            Whether to add test vectors, and `name`_self_test to check them on the target.
 
         Returns
         -------
@@ -376,29 +392,50 @@ class Model(Contents):
 
         Examples
         --------
-        >>> source = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6)).to_c("drive.c", name="drive")
+        >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6))
+        >>> source = model.to_c("drive.c", name="drive", precision="single", about=1.0, self_test=True)
         """
         from ..export.c_source import c_source
 
-        return c_source(self._runnable(), path, name)
+        runnable = self._runnable()
+        if about is not None:
+            point = equilibrium(self, about)
+            if np.isnan(list(point.outputs.values())).any():
+                raise ValueError(f"The model has no steady state at {point} to start from.")
+            runnable = runnable._replace(start_state=state_of(point, self), start_inputs=point.levels)
+        return c_source(runnable, path, name, precision, self_test)
 
-    def to_control(self) -> Any:
-        """The model as a discrete-time python-control system, whose zero state is the model's rest.
+    def to_control(
+        self, *, continuous: bool = False, order: int | None = None, dead_time_apart: bool = False
+    ) -> Any:
+        """The model as a python-control system, whose zero state is the model's rest.
+
+        The options need a linear model with no offset, as from `vk.analysis.linearised`.
+
+        Parameters
+        ----------
+        continuous : bool
+            Whether to give the continuous-time system that, sampled behind a zero-order hold, is the model.
+        order : int, optional
+            The most states to keep. The static gain, integrators and unstable poles stay as they are.
+        dead_time_apart : bool
+            Whether to leave the inputs' dead times out of the system. Its `dead_time` has them by name, in seconds.
 
         Returns
         -------
         control.StateSpace or control.NonlinearIOSystem
-            The first if the model is linear and has no offset, as from `vk.analysis.linearised`.
+            The first if the model is linear and has no offset.
 
         Examples
         --------
-        >>> model = vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6))
-        >>> vk.analysis.linearised(model, about=1.0).to_control().nstates
-        6
+        >>> linear = vk.analysis.linearised(vk.fit(vk.plants.drive(), vk.Kautz(0.9, -0.7, 6), delay=2))
+        >>> plant = linear.to_control(continuous=True, order=2, dead_time_apart=True)
+        >>> plant.nstates, round(plant.dead_time["u"] / linear.dt)
+        (2, 2)
         """
         from ..export.control_system import control_system
 
-        return control_system(self._runnable())
+        return control_system(self._runnable(), continuous, order, dead_time_apart)
 
     def to_pandas(self) -> pd.DataFrame:
         """The coefficients, labelled and in the user's units.
@@ -422,11 +459,14 @@ class Model(Contents):
         return Runnable(
             self.ensemble.form,
             self.rest_state,
+            self.scaling.u_offset + self.scaling.u_scale * self.rest,
             self.scaling,
             *signals,
             self.structure,
             self.ensemble.is_linear,
             partial(warn_if_far_beyond, self),
+            predictors(self),
+            [target.findings.unstable for target in self.targets],
         )
 
     def __repr__(self) -> str:

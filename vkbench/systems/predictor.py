@@ -21,7 +21,7 @@ from .form import require
 
 FORGETTING = 0.98  # about 50 samples: enough to weigh two predictions, and short beside a change of regime
 ARX_REACH = 50  # steps after a measurement; the ARX model's say fades over their second half
-_WILD = 1e6  # a scaled error beyond this would swamp the running means for thousands of samples
+WILD_ERROR = 1e6  # a scaled error beyond this would swamp the running means for thousands of samples
 _MOST_LAGS = 20_000
 _LARGEST_GROWTH = 1e12  # of an unstable model's errors, past which a prediction is rounding noise
 
@@ -236,7 +236,7 @@ def _lean(
         gap, miss = plain[t] - corrected[t], y[t] - corrected[t]
         lean = gap * min(max(shared / apart if apart else first, 0.0), say[t]) if say[t] else 0.0
         corrected[t] += lean + (say[t] * mean * (mean * mean / power) if power else 0.0)
-        counts = say[t] > 0 and abs(gap) + abs(miss) < _WILD
+        counts = say[t] > 0 and abs(gap) + abs(miss) < WILD_ERROR
         terms[slot, 0], terms[slot, 1], terms[slot, 2] = (
             (gap, miss, miss - lean) if counts else (0.0, 0.0, 0.0)
         )
