@@ -1,7 +1,9 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import signal
 
 import vkbench as vk
 
@@ -112,3 +114,45 @@ def test_several_outputs_keep_their_names_and_their_own_missing_samples():
     assert data.with_outputs("T2").output_name == "T2"
     np.testing.assert_array_equal(data.with_outputs("T2").y, y[:, 1])
     np.testing.assert_array_equal(data.with_outputs([1, "T1"]).y, y[:, ::-1])
+
+
+def test_decimating_keeps_the_slow_part_and_equals_reading_so():
+    t = np.arange(1000) / 100
+    slow, fast = np.sin(t), np.sin(2 * np.pi * 19 * t)
+    frame = pd.DataFrame({"t": t, "u1": slow + fast, "u2": t, "y1": slow - fast, "y2": slow})
+    frame.loc[600, "u1"] = frame.loc[200:299, "y2"] = np.nan
+    data, read = vk.read(frame).decimate(5), vk.read(frame, decimate=5)
+    assert (data.digest(), data.dt, data.decimation, len(data.records)) == (read.digest(), 0.05, 5, 2)
+    y = data.record(0).y
+    np.testing.assert_allclose(y[10:-10, 0], slow[:600:5][10:-10], atol=5e-3)
+    assert np.isnan(y[40:60, 1]).all() and np.isnan(data.y).sum() <= 22
+    assert data.decimate(2).decimation == 10 and vk.Data(t, t).decimate(2).dt is None
+
+
+@pytest.mark.parametrize(("degree", "kind"), [(0, "constant"), (1, "linear")])
+def test_detrending_works_on_each_record_and_output(degree, kind):
+    walks = np.random.default_rng(0).standard_normal((2, 50, 3)).cumsum(axis=1)
+    data = vk.Data.from_records([(walk[:, 0], walk[:, 1:]) for walk in walks], 0.5)
+    expected = signal.detrend(walks, axis=1, type=kind).reshape(100, 3)
+    np.testing.assert_allclose(data.detrend(degree).y, expected[:, 1:], atol=1e-12)
+    np.testing.assert_allclose(data.detrend(degree, inputs=True).u, expected[:, 0], atol=1e-12)
+    assert (data.detrend(degree).u == data.u).all() and data.detrend(degree).dt == 0.5
+
+
+def test_detrending_leaves_missing_outputs_missing():
+    y = np.column_stack([np.where(U < 3, np.nan, Y), np.nan * Y])
+    np.testing.assert_allclose(vk.Data(U, y).detrend(2).y, 0 * y, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("method", "argument", "message"),
+    [
+        ("decimate", 0, "at least 1"),
+        ("decimate", 2.5, "whole"),
+        ("decimate", 10, "too few"),
+        ("detrend", 99, "limit"),
+    ],
+)
+def test_bad_factors_and_degrees(method, argument, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(DATA, method)(argument)

@@ -5,14 +5,17 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import limits
 from .checks import Array, one_of, positive_number, real_array, whole_number
+from .filtering import require_enough_left, thinned, without_trend
 from .names import default_names
+
+_HIGHEST_TREND = 5  # a polynomial of higher degree follows the plant's slow response, not a drift
 
 
 class Record(NamedTuple):
@@ -49,7 +52,7 @@ class Data:
     <Data data (simulated): valve -> flow, 200 samples, dt = 0.1 s>
     """
 
-    decimation: int | None = None  # `read`'s decimate, which tells rates apart where there is no dt
+    decimation: int | None = None  # by `read` and `decimate`; it tells rates apart where there is no dt
 
     def __init__(
         self,
@@ -333,6 +336,60 @@ class Data:
             raise ValueError(f"{len(self)} samples are too few to split at {fraction}.")
         return self.with_records(first), self.with_records(rest)
 
+    def decimate(self, factor: int) -> Data:
+        """One sample in so many, after the same zero-phase low-pass on every signal, as in ``read(decimate=)``.
+
+        Parameters
+        ----------
+        factor : int
+            `dt` grows by it. Missing outputs stay missing.
+
+        Returns
+        -------
+        Data
+
+        Examples
+        --------
+        >>> vk.plants.drive(500).decimate(5)
+        <Data drive (simulated): u -> y, 100 samples, dt = 0.1 s>
+        """
+        if (factor := whole_number("factor", factor, 1)) == 1:
+            return self
+        require_enough_left(factor, max(len(record.y) for record in self.records))
+        data = self.with_records(
+            (np.apply_along_axis(thinned, 0, u, factor), np.apply_along_axis(thinned, 0, y, factor))
+            for u, y in self.records
+        )
+        data.dt, data.decimation = self.dt and self.dt * factor, (self.decimation or 1) * factor
+        return data
+
+    def detrend(self, degree: int = 1, *, inputs: bool = False) -> Data:
+        """Each output less its least-squares polynomial in time, record by record. Its level goes too.
+
+        Parameters
+        ----------
+        degree : int
+            0 takes off the mean, 1 a straight line, and so on up to 5.
+        inputs : bool
+            Also of the inputs. That suits a linear model only, as it moves the amplitudes that the plant saw.
+
+        Returns
+        -------
+        Data
+
+        Examples
+        --------
+        >>> data = vk.Data(np.ones(100), 20 + 0.1 * np.arange(100))
+        >>> bool(np.allclose(data.detrend().y, 0))
+        True
+        """
+        degree = whole_number("degree", degree, 0, _HIGHEST_TREND)
+
+        def detrended(signals: Array) -> Array:
+            return np.apply_along_axis(without_trend, 0, signals, degree)
+
+        return self.with_records((detrended(u) if inputs else u, detrended(y)) for u, y in self.records)
+
     def digest(self) -> str:
         """SHA-256 of the samples, the record boundaries and dt.
 
@@ -400,9 +457,17 @@ def column_of(kind: str, key: str | int, names: Sequence[str]) -> int:
     return whole_number(f"the {kind} number", key, 0, len(names) - 1)
 
 
-def as_columns(signals: Array) -> Array:
+def as_columns(signals: NDArray[Any]) -> NDArray[Any]:
     """A view of shape (samples, signals), also of a single signal."""
     return signals[:, None] if signals.ndim == 1 else signals
+
+
+def unbroken_rows(lost: NDArray[np.bool_]) -> list[slice]:
+    """The stretches of rows in which nothing is lost."""
+    if len(lost) and not lost.any():
+        return [slice(None)]
+    edges = np.flatnonzero(np.diff(as_columns(lost).any(axis=1), prepend=True, append=True))
+    return [slice(*ends) for ends in edges.reshape(-1, 2)]
 
 
 def _until_last_output(y: Array) -> int:
@@ -433,11 +498,10 @@ def _unbroken_records(u: ArrayLike, y: ArrayLike) -> tuple[Record, ...]:
     whole_number("the number of outputs", as_columns(outputs).shape[1], 1, limits.MAX_OUTPUTS)
     inputs, outputs = np.ascontiguousarray(inputs), np.ascontiguousarray(outputs)
     inputs.flags.writeable = outputs.flags.writeable = False
-    present = np.concatenate([[False], ~np.isnan(inputs).any(axis=1), [False]])
-    runs = np.flatnonzero(present[1:] != present[:-1]).reshape(-1, 2)
-    if not len(runs):
+    runs = unbroken_rows(np.isnan(inputs))
+    if not runs:
         raise ValueError("The data is empty: no sample has a value for every input.")
-    return tuple(Record(inputs[start:stop], outputs[start:stop]) for start, stop in runs)
+    return tuple(Record(inputs[rows], outputs[rows]) for rows in runs)
 
 
 def _outputs(y: ArrayLike, u_shape: tuple[int, ...]) -> Array:

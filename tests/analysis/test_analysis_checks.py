@@ -1,5 +1,6 @@
 import importlib.util
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -130,7 +131,9 @@ def test_the_experiment_check_finds_each_fault_and_no_other():
     assert topics(experiment(rng.integers(0, 4, 6000)), degree=4) == {"levels"}
     assert topics(experiment(np.sin(0.21 * t) + np.sin(0.9 * t))) == {"band"}
     assert topics(experiment(signal.lfilter(*signal.butter(4, [0.2, 0.25], "band"), white))) == {"band"}
-    assert topics(experiment(white[:120].repeat(50), 0.98)) == {"sampling"}
+    assert topics(fast := experiment(white[:120].repeat(50), 0.98)) == {"sampling"}
+    advised = re.search(r"data\.decimate\((\d+)\)", analysis.check_experiment(fast).warnings[0].verdict)
+    assert topics(fast.decimate(int(advised[1]))) == set()
     assert topics(vk.Data(np.c_[white, white + 0.01 * white[::-1]], white)) == {"inputs"}
     slow = experiment(signal.lfilter(*signal.butter(8, 0.06), white))
     assert topics(slow) == set()

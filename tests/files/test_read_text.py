@@ -1,5 +1,7 @@
 """Delimited text as people, loggers and spreadsheets write it."""
 
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -276,3 +278,6 @@ def test_long_files_read_like_short_ones(write, monkeypatch, opening, extra, ins
     short = outcome()
     monkeypatch.setattr("vkbench.files.lines._BLOCK", len(text) - 50)
     assert outcome() == short
+    path = path.rename(path.with_suffix(".gz"))
+    path.write_bytes(gzip.compress(path.read_bytes()))
+    assert outcome().replace(path.name, "") == short.replace(f"{path.stem}.csv", "")

@@ -216,9 +216,7 @@ def _sampling(name: str, omega: Array, power: Array) -> Check:
     found = f"99% of the power lies below {100 * share:.3g}% of the Nyquist frequency."
     if share >= _OVERSAMPLED:
         return Check("sampling", name, True, found)
-    advice = (
-        f"Heavy oversampling pushes poles towards 1 and slows the fit: decimate by about {int(0.15 / share)}."
-    )
+    advice = f"Heavy oversampling pushes poles towards 1 and slows the fit: try data.decimate({int(0.15 / share)})."
     return Check("sampling", name, False, f"{found} {advice}")
 
 

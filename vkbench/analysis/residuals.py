@@ -18,6 +18,7 @@ from scipy.stats import rankdata
 from ..checks import Array, whole_number
 from ..data import Data, as_columns
 from ..estimation.autoregression import whitened
+from ..filtering import without_trend
 from ..model import Model
 from ..systems.system import Structure
 from .integrators import integrator_count
@@ -201,7 +202,8 @@ def residual_tests(
         values -= np.nanmean(values)
         return values / (np.nanmax(np.abs(values)) or 1.0)
 
-    e = joined(_without_trend(own, integrator_count(model)) for own in residuals)
+    # Wrong starts of integrators add a polynomial in time, with a term for each.
+    e = joined(without_trend(own, integrator_count(model) - 1) for own in residuals)
     innovations = whitened(e)
     sizes = _normal_scores(np.abs(innovations))
     pairs: list[tuple[str, str | None, Array, Array]] = [("autocorrelation", None, e, e)]
@@ -237,12 +239,6 @@ def residual_tests(
 
 def _after(first: int, residual: Array) -> Array:
     return np.where(np.arange(len(residual)) < first, np.nan, residual)
-
-
-def _without_trend(residual: Array, terms: int) -> Array:
-    """Less the best polynomial in time with so many `terms`, which is what wrong starts of integrators add."""
-    known, powers = ~np.isnan(residual), np.vander(np.linspace(-1, 1, len(residual)), terms)
-    return residual - powers @ np.linalg.lstsq(powers[known], residual[known])[0]
 
 
 def _normal_scores(values: Array) -> Array:

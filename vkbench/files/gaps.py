@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..checks import Array
+from ..data import unbroken_rows
 from ..names import folded
 from .sampling import Run
 from .table import Table
@@ -66,7 +67,7 @@ def _after_dropped_rows(table: Table, signals: list[int], length: int) -> list[i
 def is_sparse(values: Array) -> bool:
     """Whether a signal is logged only when it changes, or only on some of the rows."""
     lost = np.isnan(values)
-    count = int(lost.sum())
+    count = int(np.count_nonzero(lost))
     if count < max(_SPARSE_CELLS, _SPARSE_SHARE * len(values)):
         return False
     stretches = int((np.diff(lost.astype(np.int8), prepend=1) < 0).sum())
@@ -99,6 +100,5 @@ def split_at_missing(runs: list[Run], inputs: int) -> list[Run]:
     found = []
     for run in runs:
         lost = reduce(np.logical_or, map(np.isnan, run.signals[:inputs]))
-        stretches = np.flatnonzero(np.diff(lost, prepend=True, append=True)).reshape(-1, 2)
-        found += [run.part(slice(*ends)) for ends in stretches]
+        found += [run.part(rows) for rows in unbroken_rows(lost)]
     return found

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import csv
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from . import cells
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # the first wins a tie; " " stands for any run of blanks
 _COMMENT = re.compile(rf"\s*(?:\"(?=[#%/]+ ))?{cells.COMMENT}")  # spreadsheets quote some comments
 _BLOCK = 1 << 18  # bytes; they hold the first rows, or the last
+
+
+def opened(content: Path | bytes) -> BinaryIO:
+    return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
 
 
 class Text:
@@ -27,8 +32,8 @@ class Text:
 
     def head(self, count: int) -> list[str]:
         """The first lines."""
-        if isinstance(self.content, Path):
-            with self.content.open("rb") as file:
+        if not isinstance(self.content, str):
+            with opened(self.content) as file:
                 start = file.read(_BLOCK)
             found = list(islice(lines(self._decoded(start[: start.rfind(b"\n") + 1])), count + 1))
             if len(found) > count and b"\0" not in start:
@@ -37,9 +42,11 @@ class Text:
 
     def ending(self) -> str:
         """The last lines of a long file whose lines can be told apart in its bytes; otherwise nothing."""
-        if not isinstance(self.content, Path) or self.content.stat().st_size < _BLOCK:
+        if isinstance(self.content, str):
             return ""
-        with self.content.open("rb") as file:
+        with opened(self.content) as file:
+            if file.seek(0, os.SEEK_END) < _BLOCK:
+                return ""
             file.seek(-_BLOCK // 16, os.SEEK_END)
             end = file.read().partition(b"\n")[2]
         return "" if b"\0" in end else self._decoded(end)
@@ -78,7 +85,10 @@ class Row(NamedTuple):
     @property
     def used(self) -> int:
         """The number of cells, without empty ones at the end."""
-        return max((k + 1 for k, cell in enumerate(self.cells) if cell), default=0)
+        count = len(self.cells)
+        while count and not self.cells[count - 1]:
+            count -= 1
+        return count
 
 
 def lines(text: str) -> Iterator[str]:

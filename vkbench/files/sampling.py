@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import limits
 from ..checks import Array, whole_number
+from ..filtering import require_enough_left, thinned
 from .times import GAP, Clock
 
 _EXTRA_ROW = 0.25  # usual steps; a shorter step leads to a row off the grid, as loggers add at an event
@@ -82,10 +83,12 @@ def even_runs(signals: list[Array], clock: Clock) -> tuple[list[Run], float]:
     """The runs between gaps, and their sampling period."""
     steps = np.diff(clock.seconds)
     usual = usual_step(clock.seconds)
-    gaps = np.flatnonzero((steps > GAP * usual) | (steps < _EXTRA_ROW * usual))
-    within = np.delete(steps, gaps) if len(gaps) else steps
-    dt, least = float(within.mean()), float(within.min())
-    spread = float(within.max()) - least
+    gaps, within, least, most = np.empty(0, dtype=int), steps, float(steps.min()), float(steps.max())
+    if most > GAP * usual or least < _EXTRA_ROW * usual:
+        gaps = np.flatnonzero((steps > GAP * usual) | (steps < _EXTRA_ROW * usual))
+        within = np.delete(steps, gaps)
+        least, most = float(within.min()), float(within.max())
+    dt, spread = float(within.mean()), most - least
     if len(gaps) > max(2, 0.05 * len(steps)) or not _is_even(within, dt, least, spread):
         raise clock.error(
             f"the sampling is irregular, with steps from {steps.min():.6g} to {steps.max():.6g} s. "
@@ -157,19 +160,8 @@ def decimated(runs: list[Run], factor: int) -> list[Run]:
     """Every `factor`-th sample, after the same zero-phase low-pass on every signal."""
     if factor == 1:
         return runs
-    from scipy.signal import resample_poly
-
-    if factor >= max(len(run.signals[0]) for run in runs):
-        raise ValueError(f"Keeping one sample in {factor:,} leaves too few. Reduce decimate or resample.")
-
-    def thinned(values: Array) -> Array:
-        present = ~np.isnan(values)
-        if len(values) <= factor or not present.any():
-            return values[::factor]
-        # The filter runs across holes, but a kept sample in or near one stays missing.
-        rows = np.arange(len(values))
-        bridged = np.interp(rows, rows[present], values[present])
-        signal, support = resample_poly([bridged, present], 1, factor, axis=1, padtype="edge")
-        return np.where(present[::factor] & (support > 0.75), signal, np.nan)
-
-    return [Run(list(map(thinned, run.signals)), run.part(np.s_[::factor]).times) for run in runs]
+    require_enough_left(factor, max(len(run.signals[0]) for run in runs))
+    return [
+        Run([thinned(values, factor) for values in run.signals], run.part(np.s_[::factor]).times)
+        for run in runs
+    ]

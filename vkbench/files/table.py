@@ -134,11 +134,10 @@ class Table:
         if marks:
             with np.errstate(over="ignore"):  # a logger in single precision has rounded its mark
                 values = np.where(np.isin(values, [*marks, *np.array(marks, np.float32)]), np.nan, values)
-        if not np.isfinite(values).all():
-            if np.isinf(values).any():
-                raise self.error("the value is infinite.", index, np.isinf(values).argmax().item())
-            if np.isnan(values).all():
-                raise self.error(f"it holds no numbers. {self.listing()}", index)
+        if column.dtype.kind not in "biu" and np.isinf(values).any():
+            raise self.error("the value is infinite.", index, np.isinf(values).argmax().item())
+        if np.isnan(values[:1]).any() and np.isnan(values).all():
+            raise self.error(f"it holds no numbers. {self.listing()}", index)
         return values
 
     def _numbers_in_text(self, index: int, missing: Sequence[str]) -> Array:

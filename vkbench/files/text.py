@@ -18,7 +18,7 @@ from .. import limits
 from ..checks import warn
 from . import cells
 from .layout import Layout, find_layout
-from .lines import Row, Text, find_separator, lines, rows, without_comments, without_restarts
+from .lines import Row, Text, find_separator, lines, opened, rows, without_comments, without_restarts
 from .table import Table, either_way
 
 _HEAD_ROWS = 400
@@ -77,12 +77,13 @@ def text_table(
     # pandas reads a path on several cores, so it first gets the file itself. Whatever would have to be cut from
     # the text shows as an error, or as words among the numbers.
     frame = None
-    if _may_be_plain(text, preamble, separator, layout):
+    if not isinstance(text.content, str) and _may_be_plain(text, preamble, separator, layout):
+        padded = any(f"{separator} " in f"{separator}{row.text}" for row in layout.samples)
         with suppress(ValueError):
-            frame = _frame(Path(str(text.content)), len(preamble), separator, samples, layout, table)
+            frame = _frame(text.content, len(preamble), separator, samples, layout, table, padded)
     numeric = [k for k, kind in enumerate(layout.kinds) if k == 0 or kind == "number"]
     if frame is None or any(frame[k].dtype.kind == "O" for k in numeric):
-        frame = _frame(without_comments(body()).encode(), 0, separator, samples, layout, table)
+        frame = _frame(without_comments(body()).encode(), 0, separator, samples, layout, table, padded=True)
     table.columns = [frame[k] for k in frame.columns[: layout.width]]
     table.names = [
         " ".join(name.split()) for name in (layout.names + [""] * layout.width)[: len(table.columns)]
@@ -107,12 +108,9 @@ def _frame(
     samples: Callable[[], Iterator[Row]],
     layout: Layout,
     table: Table,
+    padded: bool,
 ) -> pd.DataFrame:
     stamps = [k for k, cell in enumerate(layout.samples[0].cells) if _ISO_STAMP.fullmatch(cell)]
-
-    padded = isinstance(content, bytes) or any(
-        f"{separator} " in f"{separator}{row.text}" for row in layout.samples
-    )
 
     def parse(width: int) -> pd.DataFrame:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -148,7 +146,7 @@ def _frame(
 
 def _count(sign: str, content: Path | bytes, skip: int) -> int:
     """How often an ASCII character occurs after the first `skip` lines."""
-    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+    with opened(content) as file:
         for _ in range(skip):
             file.readline()
         blocks = iter(lambda: file.read(1 << 18), b"")

@@ -42,7 +42,10 @@ _ADVICE = {
     Status.CONVERGED: "No nearby poles are better. From one start, 'lm' may miss a lower minimum elsewhere.",
     Status.BUDGET: "The evaluations allowed are spent. Allow more, or polish this point with method='lm'.",
     Status.EDGE: "The best poles lie on the edge of the complex region. Try region='stable' for real poles.",
-    Status.CIRCLE: "A pole outlasts the record. Look for a drift, an offset or a periodic disturbance.",
+    Status.CIRCLE: (
+        "A pole outlasts the record. Look for a drift, an offset or a periodic disturbance. "
+        "data.detrend() takes off the first two."
+    ),
 }
 
 
