@@ -16,11 +16,11 @@ import vkbench as vk
 PACKAGE = Path(vk.__file__).parent
 # Each part may import only those before it: the rows above, and its own row to the left.
 LAYERS = [
-    ["limits", "checks", "names", "writing", "compiled", "marquardt", "data"],
+    ["limits", "checks", "names", "writing", "compiled", "marquardt", "filtering", "data"],
     ["systems"],
     ["estimation"],
     ["export", "model", "fitting", "searching", "entropy", "identification"],
-    ["plants", "datasets", "files", "drawing", "analysis", "figures", "thesis"],
+    ["plants", "datasets", "files", "drawing", "analysis", "signals", "figures", "thesis"],
     ["widgets", "course", "report", "batch", "__init__", "cli", "__main__"],
 ]
 ORDER = [name for row in LAYERS for name in row]

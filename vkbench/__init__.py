@@ -31,6 +31,7 @@ _SUBMODULES = (
     "plants",
     "report",
     "searching",
+    "signals",
     "thesis",
     "widgets",
 )

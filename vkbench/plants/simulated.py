@@ -14,6 +14,7 @@ from scipy import signal
 from .. import limits
 from ..checks import Array, no_unknown_options, one_of, whole_number
 from ..data import Data
+from .waveforms import random_phase_sum, step_numbers
 
 KINDS = ("linear", "wiener", "hammerstein", "wiener-hammerstein", "volterra", "duffing", "reactor", "damper")
 DYNAMICS = ("ordinary", "slow", "resonant")
@@ -229,10 +230,10 @@ def _excite(excitation: str, samples: int, rates: Any, rng: Generator) -> Array:
     if excitation == "multisine":
         frequencies = 2 * np.pi * np.fft.rfftfreq(samples)
         band = (frequencies > 0) & (frequencies <= np.clip(3 * speeds.max(), 0.3, 2.5))
-        u = np.fft.irfft(band * np.exp(2j * np.pi * rng.random(len(band))), samples)
+        u = random_phase_sum(samples, band, rng)
         return u / u.std()
     longest_hold = int(np.clip(1.5 / speeds.min(), 4, 25))
-    steps = np.repeat(np.arange(samples), rng.integers(1, longest_hold + 1, samples))[:samples]
+    steps = step_numbers(samples, 1, longest_hold, rng)
     levels = rng.uniform(-np.sqrt(3), np.sqrt(3), samples)[steps]
     return np.sign(levels) if excitation == "binary" else levels
 
