@@ -19,17 +19,12 @@ from .excitation import Excitation, Request
 Inputs = int | Sequence[str] | None
 
 _NYQUIST = 0.5  # cycles per sample
-_DEFAULT_TOP = (
-    0.2  # cycles per sample: the second harmonic of every line is still below the Nyquist frequency
-)
+_DEFAULT_TOP = 0.2  # cycles per sample: every second harmonic is still below the Nyquist frequency
 _ROUNDING = 1e-9  # a band's edge that is given as a line's frequency includes that line
-_CLIP_LEVELS = (
-    1.0,
-    1.5,
-)  # times the RMS, in the first round and the last: hard clipping moves the phases far
+_CLIP_LEVELS = (1.0, 1.5)  # times the RMS, first and last: hard clipping moves far, and soft settles
 _CLIP_ROUNDS = 300
 _SHUFFLES = 100  # orders of an input's levels, of which the least correlated with the other inputs is kept
-_WORK = 30_000_000  # samples × rounds or shuffles: about a second for each input
+_WORK = 30_000_000  # samples × rounds or shuffles: about a second
 FEWEST_BITS = 3  # for each input; the shortest maximum-length sequence
 
 

@@ -26,9 +26,7 @@ _SEGMENTS = 6  # room for each kind at two paces; more would leave a short exper
 _PACES = 4  # holds, from one sample to half the model's memory
 _SLOWEST_AT_LEAST = 4  # samples; a model from poor data may have missed the plant's slow part
 _ALIKE = 0.5  # the share of a trial's doubt that is left once a segment has its kind, and again for its pace
-_UNVISITED = (
-    0.3  # of the output's spread: the error put down to a gap in the amplitudes as wide as the limits
-)
+_UNVISITED = 0.3  # of the output's spread: the error of a gap in the amplitudes as wide as the limits
 _DIVERGED = 1e3  # times the output's spread
 _TRIAL_SAMPLES, _TRIAL_HOLDS = 600, 12  # a trial has at least so many of each
 _LONGEST = 4  # times the training data: a model that asks for more is too poor to plan so far with
