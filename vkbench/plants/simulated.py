@@ -8,12 +8,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import scipy  # which loads `signal` on first use; that is slow, and the drive does without it
 from numpy.random import Generator
-from scipy import signal
 
 from .. import limits
 from ..checks import Array, no_unknown_options, one_of, whole_number
 from ..data import Data
+from .modes import held_response
 from .waveforms import random_phase_sum, step_numbers
 
 KINDS = ("linear", "wiener", "hammerstein", "wiener-hammerstein", "volterra", "duffing", "reactor", "damper")
@@ -63,14 +64,9 @@ def drive(samples: int = 500, seed: int = 0, noise: float = 0.02) -> Data:
     levels = np.where(switches % 2, -1.5, 2.5) * rng.random(switches[-1] + 1)[switches]
     u = np.repeat(levels, 5)[:samples]
 
-    def held(numerator: float, denominator: Any, x: Array) -> Array:
-        b, a, _ = signal.cont2discrete(([numerator], denominator), dt / substeps)
-        return signal.lfilter(b.ravel(), a, x)
-
-    speed = held(
-        alpha * omega**2, np.polymul([1, alpha], [1, 2 * zeta * omega, omega**2]), u.repeat(substeps)
-    )
-    y = held(2 * np.pi * 12, [1, 2 * np.pi * 12], np.abs(speed))[::substeps]
+    poles = [-alpha, *np.roots([1, 2 * zeta * omega, omega**2])]
+    speed = held_response(poles, u.repeat(substeps), dt / substeps)
+    y = held_response([-2 * np.pi * 12], np.abs(speed), dt / substeps)[::substeps]
     return Data(u, y + noise * rng.standard_normal(samples), dt, name="drive", simulated=True)
 
 
@@ -198,7 +194,7 @@ def random_plant(
         u = _excite(excitation, start + count, rates, rng)
         disturbance = rng.standard_normal(len(u))
         if noise == "coloured":
-            disturbance = signal.lfilter([np.sqrt(1 - 0.85**2)], [1, -0.85], disturbance)
+            disturbance = scipy.signal.lfilter([np.sqrt(1 - 0.85**2)], [1, -0.85], disturbance)
         return u[start:], response(u)[start:], disturbance[start:]
 
     u, y, disturbance = run(samples, train_rng)
@@ -265,8 +261,8 @@ def _block_plant(
     def block(poles: Any, typical: Array, lag: int = 1) -> Response:
         zeros = rng.uniform(-0.7, 0.7, rng.integers(len(poles)))
         b, a = np.concatenate([np.zeros(lag), np.atleast_1d(np.poly(zeros))]), np.poly(poles).real
-        b /= signal.lfilter(b, a, typical).std() or 1.0
-        return lambda x: signal.lfilter(b, a, x)
+        b /= scipy.signal.lfilter(b, a, typical).std() or 1.0
+        return lambda x: scipy.signal.lfilter(b, a, x)
 
     def build(typical: Array) -> Response:
         first = block(poles, typical)

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # which loads `spatial` on first use
 
 from ..checks import Array
 from ..marquardt import Settings
@@ -49,7 +49,7 @@ def basins_of(objective: Objective, cells: tuple[int, int], refinements: int) ->
         widths = np.append(widths, np.repeat(widths[chosen] / 2, len(corners)))
         values = np.append(values, (yield from objective.values(parts, "grid")))
         whole = np.append(whole, np.ones(len(parts), dtype=bool))
-    neighbours = KDTree(points / cell).query(points / cell, 3 ** len(shape))[1]
+    neighbours = scipy.spatial.KDTree(points / cell).query(points / cell, 3 ** len(shape))[1]
     lowest = np.flatnonzero(values <= values[neighbours].min(axis=1))
     return points[lowest[np.argsort(values[lowest])[:_BASINS]]]
 
