@@ -43,7 +43,7 @@ _ADVICE = {
     Status.BUDGET: "The evaluations allowed are spent. Allow more, or polish this point with method='lm'.",
     Status.EDGE: "The best poles lie on the edge of the complex region. Try region='stable' for real poles.",
     Status.CIRCLE: (
-        "A pole outlasts the record. Look for a drift, an offset or a periodic disturbance. "
+        "A pole outlasts the record. It fits a drift, an offset, a periodic disturbance or noise. "
         "data.detrend() takes off the first two."
     ),
 }
