@@ -187,6 +187,8 @@ def test_a_preview_passes_over_an_idle_end(explore):
     explorer = explore(vk.Data(data.u * moving, data.y * moving), size=2)
     excerpt = explorer.split.excerpt(explorer.setting)
     assert len(excerpt.train) == 2000 and excerpt.train.u.std() > 0.9
+    # Its test stretch does not follow its training stretch, so the run must not go on from there.
+    assert explorer.split.continued and not excerpt.continued
 
 
 @pytest.mark.parametrize("ending", ["closed", "out of view"])
