@@ -7,7 +7,8 @@ the first coarse surfaces take 0.3 s; on 1,000,000 samples the first picture tak
 paint 150 ms.
 Moves are medians, "busy" while the surfaces fill in. In the browser, "first picture" runs from starting the
 cell to the drawn output; "cold" is the first time in a kernel, with the imports, the compiled code and
-plotly.js to load. The browser part needs Chromium and Playwright.
+plotly.js to load. The shipped notebooks, each in a new kernel, have targets of 1.5 s for the explorer's first
+picture and 1 s for identify's first model. The browser part needs Chromium and Playwright.
 """
 
 import sys
@@ -21,6 +22,7 @@ import numpy as np
 from baselines import simulated
 from timing import figure, table
 
+from vkbench.report import find_notebook
 from vkbench.searching.poles import BASES
 from vkbench.widgets.live_explorer import LiveExplorer
 from vkbench.widgets.source import Source
@@ -42,6 +44,20 @@ _PAINTED = """async (act) => {
 }"""
 _MOVE = f"(b) => ({_PAINTED})(() => document.querySelector('.vk-sliders .slider').noUiSlider.set(b))"
 _RUN = f"() => ({_PAINTED})(() => jupyterapp.commands.execute('notebook:run-cell'))"
+# Runs every cell, and times `picture` from the start or from the end of the cell that has the words `after`.
+_RUN_ALL = """async ([picture, after]) => {
+    const cells = [...jupyterapp.shell.currentWidget.content.model.cells];
+    const isPoor = (node) => Number(node.textContent.match(/fit of (.*?)%/)?.[1]) < 50;
+    const drawn = () => document.querySelector(`${picture} .trace path`)?.closest(picture);
+    let began = performance.now();
+    if (after) cells.find((cell) => cell.sharedModel.source.includes(after))
+        .stateChanged.connect(() => (began = performance.now()));
+    const running = jupyterapp.commands.execute("notebook:run-all-cells");
+    while (!drawn() || isPoor(drawn())) await new Promise(requestAnimationFrame);
+    await new Promise((resolve) => setTimeout(resolve));
+    const milliseconds = performance.now() - began;
+    return running.then(() => milliseconds);
+}"""
 
 
 def milliseconds_until(condition, began):
@@ -111,6 +127,22 @@ def browser_side(lab, samples, plain):
     return *pictures, *paints
 
 
+def first_pictures(lab):
+    """Milliseconds in the shipped notebooks, each in a new kernel."""
+
+    def waited(name, picture, after=None):
+        milliseconds = lab.open(find_notebook(name).path).page.evaluate(_RUN_ALL, [picture, after])
+        lab.close()
+        return milliseconds
+
+    return {
+        "explorer notebook: from Run All to the first picture": waited("explorer", ".vk-outputs"),
+        "identify notebook: from the loaded data to a model that fits by 50%": waited(
+            "identify", ".vk-interim", "choose_data"
+        ),
+    }
+
+
 def has_browser():
     return bool(find_spec("playwright") and import_module("browsing").CHROMIUM)
 
@@ -144,6 +176,7 @@ def main(browser, in_browser=CASES):
         columns = "cold picture", "first picture", "paint, busy", "paint, idle"
         with running_lab() as lab:
             table(("explorer in JupyterLab, ms", *columns), rows(partial(browser_side, lab), in_browser))
+            table(("in a new kernel", "ms"), ((name, figure(ms)) for name, ms in first_pictures(lab).items()))
 
 
 if __name__ == "__main__":

@@ -160,8 +160,8 @@ class Notebook:
         errors = [out for cell in cells for out in cell.get("outputs", []) if out["output_type"] == "error"]
         assert not errors, "\n".join(errors[0]["traceback"])
 
-    def add_cell(self, source, kind="code"):
-        """Run a new cell at the notebook's end, and give a locator of it."""
+    def add_cell(self, source, kind="code", wait=True):
+        """Run a new cell at the notebook's end, or without `wait` only start it, and give a locator of it."""
         script = f"""([source, cell_type]) => {{
             const notebook = {_PANEL}.content, index = notebook.widgets.length;
             notebook.model.sharedModel.insertCell(index, {{cell_type, source, metadata: {{trusted: true}}}});
@@ -171,7 +171,7 @@ class Notebook:
             return notebook.scrollToItem(index, 'start').then(() => index);
         }}"""
         index = self.page.evaluate(script, [source, kind])
-        self.command("notebook:run-cell")
+        self.page.evaluate(f"{'' if wait else 'void '}jupyterapp.commands.execute('notebook:run-cell')")
         self._require_no_errors()
         return self.page.locator(f".added-{index}")
 

@@ -109,6 +109,14 @@ def test_the_package_loads_nothing_until_used_and_the_core_and_the_analyses_noth
     assert "vkbench.identification" in with_the_core and not with_the_core & HEAVY
 
 
+def test_the_explorer_s_first_picture_waits_for_no_slow_import_that_it_can_do_without():
+    script = (
+        "import sys, vkbench as vk; vk.widgets.explore; vk.widgets.choose_data(interactive=False, plot=False);"
+        "import gc; assert gc.isenabled(); print(*sys.modules)"
+    )
+    assert not {"scipy.signal", "scipy.stats", "vkbench.identification"} & set(python(script).split())
+
+
 def test_every_public_name_exists():
     assert all(getattr(vk, name) for name in dir(vk))
     with pytest.raises(AttributeError, match="no attribute 'fitt'"):

@@ -100,16 +100,22 @@ def test_after_run_all_a_lesson_rests_at_its_start_with_legends_like_their_lines
         notebook.page.locator(f".vk-live {part}").first for part in (".scatterlayer", ".legend .layers")
     )
     for part in (lines, keys):
-        expect(part).to_have_css("filter", "brightness(1.35)", timeout=60_000)
+        expect(part).to_have_css("filter", "contrast(0.8) brightness(1.35)", timeout=60_000)
 
-    # A still figure outlives the change of theme, and saves as SVG.
-    notebook.theme("light")
+    # A still figure follows the theme, but saves as SVG on white.
     still = notebook.page.locator(".jp-RenderedPlotly").first
+    expect(still.locator(".main-svg").first).to_have_css("background-color", "rgba(0, 0, 0, 0)")
+    expect(still.locator(".gtitle")).to_have_css("fill", re.compile(r"255, 255, 255"))
     still.hover()
     assert still.bounding_box()["height"] > 300
     with notebook.page.expect_download() as download:
         still.locator(".modebar-btn").first.click()
     assert download.value.suggested_filename.endswith(".svg")
+    assert "fill: rgb(255, 255, 255)" in (saved := download.value.path().read_text(encoding="utf-8"))
+    assert "fill: rgb(34, 34, 34)" in saved
+    notebook.theme("light")
+    expect(still.locator(".gtitle")).to_have_css("fill", re.compile(r"0, 0, 0"))
+    assert still.bounding_box()["height"] > 300
 
     answers_get_verdicts_in_the_students_terms(notebook)
     the_start_map_stars_no_stalled_descent(notebook)

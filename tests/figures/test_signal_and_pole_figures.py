@@ -17,6 +17,11 @@ def shaded(figure):
     return [(shape.x0, shape.x1) for shape in figure.layout.shapes if shape.type == "rect"]
 
 
+def test_a_figure_has_our_look_and_none_of_plotly_s():
+    layout = vk.figures.unit_circle(vk.Kautz(0.9, -0.7, 2)).layout.template.layout
+    assert layout.font.color == "#222222" and layout.hovermode is None
+
+
 def test_signals_show_each_record_and_input_with_the_held_out_parts_shaded():
     rng = np.random.default_rng(0)
     records = [(rng.normal(size=(n, 2)), rng.normal(size=n)) for n in (50, 100)]

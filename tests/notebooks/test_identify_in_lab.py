@@ -20,6 +20,7 @@ def test_an_upload_and_its_options_outlive_a_rerun_and_a_restart(lab, tmp_path):
     page = notebook.page
     notebook.run_all()
     expect(page.get_by_label("Data", exact=True)).to_be_in_viewport(**PATIENTLY)
+    expect(page.locator(".vk-interim")).to_have_count(0, **PATIENTLY)
     demo = (lab.folder / "own.json").read_bytes()
 
     notebook.upload(tmp_path / "broken.mat")
@@ -42,6 +43,18 @@ def test_an_upload_and_its_options_outlive_a_rerun_and_a_restart(lab, tmp_path):
     assert notebook.evaluate("len(source.train)") == 210
     assert (lab.folder / "own.json").read_bytes() == demo
     np.testing.assert_allclose(vk.load_model(lab.folder / "own-2.json").simulate(valve), level, atol=0.01)
+
+    # The best model so far is on the screen while its cell still runs, here until a file appears.
+    cell = notebook.add_cell(
+        "import os, time\n"
+        "vk.identify(train, structure='linear', callback=vk.widgets.best_so_far(train))\n"
+        "while not os.path.exists('seen'): time.sleep(0.02)",
+        wait=False,
+    )
+    expect(cell.locator(".vk-interim .legendtext").last).to_contain_text("free-run MSE", **PATIENTLY)
+    expect(cell).to_contain_text("Best so far: linear")
+    (lab.folder / "seen").touch()
+    expect(cell.locator(".vk-interim")).to_have_count(0, **PATIENTLY)
 
     # A filter that is far too slow gets a verdict that says so.
     cell = notebook.add_cell("vk.widgets.verdict(vk.fit(train, vk.Laguerre(0.95, 1), degree=1), source)")

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -71,6 +72,14 @@ class Tour:
             expect(self.root.locator(f".vk-{name}-box input")).to_have_value(f"{value:.4f}")
         return model
 
+    def saved_surfaces(self):
+        """The shapes in the SVG file that the camera button gives."""
+        self.root.locator(".vk-surfaces").hover()
+        with self.page.expect_download() as download:
+            self.root.locator(".vk-surfaces .modebar-btn").click()
+        assert download.value.suggested_filename.endswith(".svg")
+        return ElementTree.parse(download.value.path()).findall(".//*[@class='shape-group']")
+
     def keeps_labels_off_the_colour_bar(self):
         """Hold the moment of refining at which one surface is coarser than the other."""
         assert self.notebook.evaluate("explorer.wait()")
@@ -139,6 +148,7 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     ring = tour.root.locator(".vk-ring").last.bounding_box()
     centre = ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2
     assert centre == pytest.approx(tour.pixel("surfaces", b, c, panel=1), abs=2)
+    assert len(tour.saved_surfaces()) == 4  # a ring and its outline on each surface
 
     # A zoom recomputes, and a double click goes back.
     def lowest_b():
@@ -241,9 +251,7 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     tour.settle()
     page.mouse.click(*tour.pixel("surfaces", 0.5, sum(tour.ranges("surfaces")[1]) / 2), delay=50)
     tour.eventually(lambda: notebook.evaluate("explorer.model.basis.pole") == pytest.approx(0.5, abs=0.02))
-    with page.expect_download() as download:
-        tour.root.locator(".vk-surfaces .modebar-btn").click()
-    assert Path(download.value.path()).read_text().startswith("<svg")
+    assert len(tour.saved_surfaces()) == 2
     tour.root.get_by_role("button", name=re.compile("Pin$")).click()
     expect(tour.root.locator(".vk-pins table")).to_contain_text("Laguerre 6", **PATIENTLY)
     code = notebook.evaluate("explorer._keeper.wait() and explorer.code")
@@ -251,6 +259,19 @@ def test_a_tour_of_the_explorer(lab, tmp_path):
     notebook.run_all()
     assert notebook.evaluate("explorer.code") == code and "uploads/log.csv" in code
     expect(tour.root.locator(".vk-pins table")).to_contain_text("Laguerre 6", **PATIENTLY)
+    tour.settle()
+
+    # With the file browser open and several outputs, the picker gives way to the explorer.
+    np.savetxt(path := lab.folder / "two.csv", np.c_[whole.u, whole.y, -whole.y], "%.6f", ",")
+    path.write_text(path.read_text()[:-5])
+    notebook.evaluate("source.choose('two.csv', {'inputs': 0, 'output': [1, 2]})")
+    notebook.evaluate("explorer.pins.set([]) or explorer._keeper.wait()")
+    page.evaluate("jupyterapp.shell.expandLeft()")
+    notebook.run_all()
+    expect(tour.root.get_by_label("Explain")).to_be_visible(**PATIENTLY)
+    expect(page.locator(".vk-warning")).to_contain_text("cut short")
+    expect(tour.root).to_be_in_viewport(ratio=0.995, **PATIENTLY)
+    page.keyboard.press("Shift")
     tour.settle()
 
     # Clearing the output tells the kernel that nobody is looking.

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from vkbench.widgets import memory
-from vkbench.widgets.background import Cell
+from vkbench.widgets.cells import Cell
 
 RUNS = itertools.count()
 

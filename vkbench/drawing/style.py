@@ -29,9 +29,10 @@ _AXIS = {
     "exponentformat": "e",
 }
 
-# Figures carry their own white paper, so they read the same in light and dark themes and in print.
-TEMPLATE = go.layout.Template(
-    layout={
+# Figures carry their own white paper, for reports and files. In JupyterLab, widgets.css finds them by their INK.
+# It is a plain dictionary, since plotly is slow to check its first object, and live figures need none.
+TEMPLATE = {
+    "layout": {
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "font": {"color": INK, "size": 12},
@@ -43,7 +44,7 @@ TEMPLATE = go.layout.Template(
         "annotationdefaults": {"font": {"size": 13}},
         "modebar": {"remove": ["sendChartToCloud", "sendDataToCloud", "lasso2d", "select2d"]},
     }
-)
+}
 
 
 class Figure(go.Figure):
@@ -58,7 +59,8 @@ class Figure(go.Figure):
 
 def styled(figure: go.Figure, title: str = "", height: int = 380) -> go.Figure:
     """Give a figure the shared look. `title` may hold markup, so pass users' words through `text`."""
-    figure = Figure(figure).update_layout(template=TEMPLATE, title=title or None, height=height)
+    figure = Figure(figure).update_layout(title=title or None, height=height)
+    figure.layout.template = TEMPLATE  # an update would merge it with plotly's own
     fit_labels(figure)
     return figure
 

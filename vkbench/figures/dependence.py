@@ -47,7 +47,7 @@ def dependence_by_lag(selection: entropy.Selection) -> go.Figure:
             customdata=p_values.to_numpy(),
             zmin=0,
             zmax=1,
-            colorscale=[[0, "#F4F4F4"], [0.5, SKY], [1, BLUE]],
+            colorscale=[[0, "rgba(0, 114, 178, 0.06)"], [1, BLUE]],  # tints, so that a dot shows in any theme
             colorbar={"title": {"text": "dependence", "side": "right"}, "thickness": 14},
             xgap=1,
             ygap=1,

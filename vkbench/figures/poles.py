@@ -57,7 +57,7 @@ def error_surface(
     poles = problem.poles
     if mark is not None:
         within = problem.section - poles.owners.index(poles.owners[problem.section])
-        parts["layout"]["shapes"] = _marks(mark.sections[within % len(mark.sections)], len(surfaces))
+        parts["layout"]["shapes"] = mark_shapes(mark.sections[within % len(mark.sections)], len(surfaces))
     title = f"{text(problem.data.label)}: {type(poles.basis).__name__} size {problem.size}, degree {problem.degree}"
     title += f", section {problem.section} moving" * (len(poles.sections) > 1)
     return styled(go.Figure(parts), title, 440).update_layout(margin={"t": 65, "r": 75})
@@ -73,8 +73,8 @@ def surface_parts(
     for k, surface in enumerate(surfaces):
         number = axis_number(k)
         domain = [
-            k / len(surfaces) + 0.03 * (k > 0),
-            (k + 1) / len(surfaces) - 0.06 * (k + 1 < len(surfaces)),
+            k / len(surfaces) + 0.04 * (k > 0),
+            (k + 1) / len(surfaces) - 0.08 * (k + 1 < len(surfaces)),
         ]
         if len(surface.axes) == 1:
             main, overlays = _curve(surface), _curve_overlays(surface, paths or {})
@@ -104,7 +104,7 @@ def surface_parts(
     return {"data": traces, "layout": layout}
 
 
-def _marks(section: Sequence[float], panels: int) -> list[dict[str, Any]]:
+def mark_shapes(section: Sequence[float], panels: int) -> list[dict[str, Any]]:
     """A ring at (b, c) on each panel, or a line at a real pole, as layout shapes."""
     numbers = [axis_number(k) for k in range(panels)]
     if len(section) == 1:
@@ -121,7 +121,7 @@ def _marks(section: Sequence[float], panels: int) -> list[dict[str, Any]]:
     return [
         ring | {"xref": f"x{number}", "yref": f"y{number}", "line": line}
         for number in numbers
-        for line in ({"color": INK, "width": 4.5}, {"color": "white", "width": 2})
+        for line in ({"color": "black", "width": 4.5}, {"color": "white", "width": 2})
     ]
 
 

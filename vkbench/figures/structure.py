@@ -16,7 +16,7 @@ from ..systems.state_space import StateSpace
 
 __all__ = ["block_diagram", "candidates"]
 
-_LINEAR, _NONLINEAR = "#DCEEF8", "#FCE9CC"
+_LINEAR, _NONLINEAR = "rgba(86, 180, 233, 0.22)", "rgba(230, 159, 0, 0.22)"  # tints, for any theme
 _MOST_ROWS, _MOST_CANDIDATES = 6, 25
 _NAME_LETTERS, _BOX_LETTERS = 14, 18  # on one line
 

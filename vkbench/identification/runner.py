@@ -103,7 +103,7 @@ def running(
     shown = notebook or sys.stderr.isatty() if progress is None else progress
     look: dict[str, Any] = {
         "file": sys.stdout if notebook else None,
-        "bar_format": "{desc} {percentage:3.0f}%|{bar}| {elapsed}",
+        "bar_format": "{percentage:3.0f}%|{bar:24}| {elapsed} {desc}",
     }
     with (
         tqdm(total=100, disable=not shown, leave=False, **look) as bar,

@@ -1,10 +1,7 @@
 """Work that goes on behind a widget, and ends with it."""
 
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
-
-from IPython import get_ipython
+from collections.abc import Iterator
 
 from .live import Status
 
@@ -50,29 +47,3 @@ class Worker:
                 for _ in job:
                     if self._job is not job:
                         break
-
-
-class Cell(NamedTuple):
-    id: str
-    run: str  # differs each time that the cell runs
-
-
-def running_cell() -> Cell | None:
-    """The notebook cell that is running now, if any."""
-    request = getattr(get_ipython(), "parent_header", {})
-    cell = request.get("metadata", {}).get("cellId")
-    return None if cell is None else Cell(cell, request["header"]["msg_id"])
-
-
-def on_rerun(action: Callable[[], None]) -> None:
-    """Call `action` once, just before the notebook cell that is running now runs again."""
-    shell, cell = get_ipython(), running_cell()
-    if shell is None or cell is None:
-        return
-
-    def before_cell(info: Any) -> None:
-        if info.cell_id == cell.id:
-            shell.events.unregister("pre_run_cell", before_cell)
-            action()
-
-    shell.events.register("pre_run_cell", before_cell)

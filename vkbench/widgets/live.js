@@ -3,13 +3,10 @@
 const DOUBLE_CLICK_MS = 500;
 const CLICK_PIXELS = 5;
 
-// Running plotly.js blocks the page, and anywidget gives up on any widget that takes 2 s to start.
-// So it waits until a figure is being shown and the page is idle.
-async function loadPlotly() {
-  while (!window.vkbenchScript) await new Promise((resolve) => setTimeout(resolve, 20));
-  await new Promise((resolve) => window.requestIdleCallback?.(resolve, { timeout: 1000 }) ?? resolve());
-  await import(URL.createObjectURL(new Blob([window.vkbenchScript], { type: "text/javascript" })));
-  return window.Plotly;
+// library.js loads it.
+async function loadedPlotly() {
+  while (!window.vkbenchPlotly) await new Promise((resolve) => setTimeout(resolve, 20));
+  return window.vkbenchPlotly;
 }
 
 const isInside = (across, up) => Math.min(across, up, 1 - across, 1 - up) >= 0;
@@ -41,7 +38,9 @@ function render({ model, el }) {
     if (!data) return;
     layout.width = el.clientWidth;
     layout.height ??= el.clientHeight;
-    Plotly.react(plot, data, layout, model.get("options"));
+    const camera = { name: "Save as SVG", icon: Plotly.Icons.camera, click: save };
+    const buttons = model.get("toolbar") ? {} : { modeBarButtons: [[camera]] };
+    Plotly.react(plot, data, layout, { ...model.get("options"), ...buttons });
     listening ??= listen();
     mark();
   }
@@ -63,6 +62,13 @@ function render({ model, el }) {
       ring.style.left = `${area.left - corner.left + across * area.width}px`;
       ring.style.top = `${area.bottom - corner.top - up * area.height}px`;
     });
+  }
+
+  function save() {
+    const { width, height, shapes = [] } = plot.layout;
+    const marks = model.get("mark_shapes").filter(({ xref }) => plot.layout[xref.replace("x", "xaxis")]);
+    const figure = { data: plot.data, layout: { ...plot.layout, shapes: [...shapes, ...marks] } };
+    Plotly.downloadImage(figure, { ...model.get("options").toImageButtonOptions, width, height });
   }
 
   function listen() {
@@ -114,7 +120,7 @@ function render({ model, el }) {
   resizing.observe(el);
   model.on("change:figure", redraw);
   model.on("change:mark", mark);
-  (window.vkbenchPlotly ??= loadPlotly()).then((loaded) => ((Plotly = loaded), redraw()));
+  loadedPlotly().then((loaded) => ((Plotly = loaded), redraw()));
   const leave = () => count(model, -1);
   window.addEventListener("pagehide", leave);
   count(model, +1);

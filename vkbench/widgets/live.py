@@ -7,7 +7,6 @@ only when it ends.
 import html
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +15,9 @@ import ipywidgets
 import plotly.graph_objects as go
 import traitlets
 from plotly.io.json import to_json_plotly
-from plotly.offline import get_plotlyjs
 
 from ..drawing.style import CONFIG, TEMPLATE
-
-_FOLDER = Path(__file__).parent
-_TEMPLATE = TEMPLATE.to_plotly_json()
-
-
-class _Library(anywidget.AnyWidget):
-    """Never shown: it brings plotly.js and the styles to the page, once for all figures."""
-
-    _esm = "export default { initialize({ model }) { window.vkbenchScript = model.get('script'); } };"
-    _css = (_FOLDER / "widgets.css").read_text(encoding="utf-8")
-    script = traitlets.Bytes().tag(sync=True)
-
-
-@cache
-def _library() -> _Library:
-    return _Library(script=get_plotlyjs().encode())
+from .library import send_library
 
 
 class LiveFigure(anywidget.AnyWidget):
@@ -62,11 +45,12 @@ class LiveFigure(anywidget.AnyWidget):
     >>> view.show(vk.figures.unit_circle(vk.Kautz(0.9, -0.7, 2)))
     """
 
-    _esm = (_FOLDER / "live.js").read_text(encoding="utf-8")
+    _esm = (Path(__file__).parent / "live.js").read_text(encoding="utf-8")
     figure = traitlets.Unicode("{}").tag(sync=True)
-    mark = traitlets.List(traitlets.Float()).tag(
-        sync=True
-    )  # [x, y] of a ring on every panel, or [x] of a line
+    # [x, y] of a ring on every panel, or [x] of a line. It lies over the plot, so an SVG file needs it as shapes.
+    mark = traitlets.List(traitlets.Float()).tag(sync=True)
+    mark_shapes = traitlets.List(traitlets.Dict()).tag(sync=True)
+    toolbar = traitlets.Bool().tag(sync=True)
     options = traitlets.Dict().tag(sync=True)
     draggable = traitlets.Bool(False).tag(sync=True)
     pointed = traitlets.Dict().tag(sync=True)
@@ -74,11 +58,8 @@ class LiveFigure(anywidget.AnyWidget):
     views = traitlets.Int(0).tag(sync=True)
 
     def __init__(self, figure: go.Figure | None = None, toolbar: bool = True, **traits: Any) -> None:
-        if (library := _library()).comm is None:  # after Widget.close_all()
-            _library.cache_clear()
-            library = _library()
-        super().__init__(options=CONFIG if toolbar else CONFIG | {"modeBarButtons": [["toImage"]]}, **traits)
-        self._library = library
+        send_library()
+        super().__init__(options=CONFIG, toolbar=toolbar, **traits)
         if figure is not None:
             self.show(figure)
 
@@ -100,7 +81,7 @@ class LiveFigure(anywidget.AnyWidget):
         >>> vk.widgets.LiveFigure().show(vk.figures.unit_circle(vk.Laguerre(0.5, 2)), height=300)
         """
         parts = figure.to_plotly_json() if isinstance(figure, go.Figure) else figure
-        merged = {"template": _TEMPLATE, **parts["layout"], **layout}
+        merged = {"template": TEMPLATE, **parts["layout"], **layout}
         self.figure = to_json_plotly({"data": parts["data"], "layout": merged})
 
     def blank(self) -> None:

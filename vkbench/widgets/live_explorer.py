@@ -20,7 +20,8 @@ from ..searching.stepping import usual_region
 from ..systems.bases import GOBF
 from ..thesis import printed
 from . import starting_points
-from .background import Worker, on_rerun
+from .background import Worker
+from .cells import on_rerun
 from .controls import Quiet, labelled, row
 from .exploration import Exploration, Fitted, Split
 from .explorer_controls import STRUCTURE, explorer_controls, readout
@@ -317,7 +318,7 @@ class LiveExplorer(Exploration):
 
     def _fitting(self, split: Split, excerpt: Split, setting: Setting, section: int) -> Iterator[None]:
         self.poles.draw(setting.poles, section)
-        self.surfaces.view.mark = list(setting.poles.sections[section])
+        self.surfaces.mark(setting.poles.sections[section])
         if self._fit_seconds > _REST_SECONDS:
             self.fault.say("Fitting…")
         began = time.monotonic()

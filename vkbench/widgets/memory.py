@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..writing import write_text
-from .background import running_cell
+from .cells import running_cell
 
 FOLDER = ".vkbench"
 

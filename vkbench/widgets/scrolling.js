@@ -15,7 +15,11 @@ function render({ model, el }) {
     // Run All Cells selects the last cell. Running this one alone selects at most the next.
     const active = cells.findIndex((cell) => cell.classList.contains("jp-mod-active"));
     if (active < cells.length - 1 || active <= cells.indexOf(el.closest(".jp-Cell")) + 1) return;
-    const offset = el.getBoundingClientRect().top - view.getBoundingClientRect().top;
+    // Where the cell's outputs do not all fit, the last one matters most, unless the user has something to mend.
+    const area = el.closest(".jp-OutputArea");
+    const last = area.querySelector(".vk-error, .vk-prompt") ? el : [...area.querySelectorAll(".jp-OutputArea-child")].at(-1);
+    const [own, main, frame] = [el, last, view].map((node) => node.getBoundingClientRect());
+    const offset = Math.max(own.top - frame.top, Math.min(main.bottom - frame.bottom, main.top - frame.top));
     view.scrollTop = model.get("top") ? 0 : view.scrollTop + offset;
   }, TICK_MS);
 

@@ -2,7 +2,6 @@
 
 from .. import datasets
 from ..data import Data
-from ..identification import identify
 from ..searching.poles import Poles
 from ..systems.bases import Kautz
 from ..thesis import printed
@@ -14,6 +13,8 @@ _IDENTIFY_SECONDS = 30.0
 
 def identified(train: Data, now: Setting) -> Setting:
     """The first input's basis and delay in the best Volterra model of the present degree."""
+    from ..identification import identify  # not sooner, as the explorer's first picture waits for its imports
+
     structure = "linear" if now.degree == 1 else "volterra"
     model = identify(
         train, structure=structure, degree=now.degree, time_budget=_IDENTIFY_SECONDS, progress=False

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..checks import Array
 from ..compiled import cores
-from ..figures.poles import Paths, surface_parts
+from ..figures.poles import Paths, mark_shapes, surface_parts
 from ..searching.pole_problem import PoleProblem
 from ..searching.surfaces import Surface
 from ..systems.cascade import Section
@@ -24,6 +24,7 @@ from .setting import Setting
 
 Window = tuple[tuple[float, float], ...]  # from and to, for b and for c or for one real pole
 
+_PANELS = 2
 _LEVELS = (6, 16, 32)
 _FINEST, _FINEST_SECONDS = 64, 5.0  # one more level, where it is quick
 _EXACT_SECONDS = 45.0  # on long records, surfaces that would take longer wait to be asked for
@@ -103,7 +104,11 @@ class SurfacePanel:
         self.worker.stop()
         self._subject, self._paths, self.note.value = (), {}, ""
         self._replace({}, False)
-        self.view.mark = []
+        self.view.mark, self.view.mark_shapes = [], []
+
+    def mark(self, section: Section) -> None:
+        with self.view.hold_sync():
+            self.view.mark, self.view.mark_shapes = list(section), mark_shapes(section, _PANELS)
 
     def restart(self) -> None:
         self.finished, self.exact.layout.display = False, "none"
