@@ -101,7 +101,8 @@ def main():
     }
 
     def summary(own):
-        return f"{gmean(own):.2f}; lower on {(own < 1).sum()} of {len(own)}; at worst {own.max():.2f}"
+        counts = f"lower on {(own < 1).sum()} of {len(own)}"
+        return f"{gmean(own):.2f}, median {np.median(own):.2f}; {counts}; at worst {own.max():.2f}"
 
     table(
         ["plants", "suggested / repeat, geometric mean", "suggested / default steps"],

@@ -150,6 +150,7 @@ def suggest(
     memory = max(
         OperatingPoint.of(own, name).memory for own in model.outputs.values() for name in own.used_inputs
     )
+    # Every segment must have room for a few holds of each input.
     slowest, holds_in_all = max(memory // 2, _SLOWEST_AT_LEAST), _SEGMENTS * FEWEST_BITS * train.n_inputs
     if samples is None:
         samples = max(min(slowest * holds_in_all, _LONGEST * len(train)), len(train), 2 * holds_in_all)
@@ -207,9 +208,8 @@ class _Doubt:
 
     def ranges(self) -> list[Array]:
         """The whole limits, then each half for the input with the widest gaps. Halving all would correlate them."""
-        column = (
-            self.gaps(np.linspace(self.limits[:, 0], self.limits[:, 1], _TRIAL_SAMPLES)).mean(axis=0).argmax()
-        )
+        low, high = self.limits.T
+        column = self.gaps(np.linspace(low, high, _TRIAL_SAMPLES)).mean(axis=0).argmax()
         lower, upper = self.limits.copy(), self.limits.copy()
         lower[column, 1] = upper[column, 0] = self.limits[column].mean()
         return [self.limits.copy(), lower, upper]
