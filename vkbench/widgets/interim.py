@@ -43,7 +43,7 @@ def best_so_far(train: Data, *, interactive: bool = True) -> Callable[[Model], N
         run = FreeRun.of(model, train)
         words = f"Best so far: {model.structure}, with a fit of {run.score.fit:.1f}% to the training data."
         status.say(f"{words} Interrupt the kernel to stop the search.", "prompt")
-        height, margin = 130 + 150 * train.n_outputs, {"t": 45}
+        height, margin = 180 + 80 * train.n_outputs, {"t": 45}  # low, to keep the progress bar in view
         view.plot(train, lambda window: comparison_parts(run, window=window), height=height, margin=margin)
 
     def remove() -> None:
