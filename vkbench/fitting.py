@@ -16,6 +16,7 @@ from .data import Data, require_data
 from .estimation.estimate import Estimate
 from .estimation.examination import require_varying
 from .estimation.experiment import FOLDS, LEAD_IN, LONGEST_LEAD_IN, Experiment
+from .estimation.feedback import caution_for
 from .estimation.finishing import Part, finished
 from .estimation.learned_prior import learn_prior
 from .estimation.noise import Noise, mean_square
@@ -187,7 +188,12 @@ def fit(
         plain=plain,
         robust=robust,
     )
-    return scored_on(Model.of(part, whole, data, findings), data, lazily=True)
+    return scored_on(
+        Model.of(part, whole, data, findings),
+        data,
+        lazily=True,
+        notes=lambda: (*filter(None, [caution_for(data)]), *findings.notes),
+    )
 
 
 def _experiment(data: Data, channels: list[Channel], plain: bool, centre: bool) -> Experiment:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from analysis_cases import committee, lag, pendulum, unscaled
 from example_models import example
-from scipy import signal
+from scipy import signal, stats
 
 import vkbench as vk
 from vkbench import analysis
@@ -35,8 +35,8 @@ def test_the_default_is_where_the_plant_worked_though_the_log_holds_zero(plain, 
     parabola(u := started_up(), plain=plain).save(tmp_path / "m.json")
     model = vk.load_model(tmp_path / "m.json")
     point = analysis.operating_point(model)
-    assert point.inputs["u"] == pytest.approx(u.mean(), abs=0.02) and point.is_stable
-    assert gain(model) == pytest.approx(2 * u.mean() - 2, rel=0.01)
+    assert point.inputs["u"] == pytest.approx(level := stats.trim_mean(u, 0.25)) and point.is_stable
+    assert gain(model) == pytest.approx(2 * level - 2, rel=0.01)
     calls = "kernels", "frequency_response", "modes", "step_responses", "distortion", "linearised"
     for call in calls:
         assert f"u = {point.inputs['u']:.4g} (y = {point.outputs['y']:.4g})" in repr(

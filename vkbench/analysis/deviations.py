@@ -74,6 +74,10 @@ def of_deviations(model: Model, point: Equilibrium, system: System, factor: Arra
         method = f"expanding a {own.structure} model about {point}"
         notes = ("Its signals are deviations from that operating point.",)
         findings = Findings(own.findings.data, own.findings.samples, method, notes=notes)
+        if own.is_unstable and (predictor := own.findings.predictor):  # it is linear already
+            findings = replace(
+                findings, unstable=True, predictor=replace(predictor, arx=(*predictor.arx[:-1], 0.0))
+            )
         targets.append(Target(own.output_name, (Vote(0, row, 1.0),), findings))
         noises.append(own.leader.prior.noises[own.targets[0].votes[0].row])
     prior = Prior(np.zeros(len(system.coefficients)), noises=tuple(noises))

@@ -12,6 +12,7 @@ from scipy.signal import periodogram, welch
 
 from ..checks import Array
 from ..data import Data, as_columns, require_data
+from ..estimation.feedback import caution_for
 from ..model import Model
 from ..model.matching import matching
 from ..systems.structure import require_degree
@@ -77,7 +78,7 @@ class ExperimentCheck(Result):
 def check_experiment(
     data: Data, model: Model | None = None, *, output: Output = None, degree: int | None = None
 ) -> ExperimentCheck:
-    """Check that an experiment has enough levels and bandwidth, a fitting sampling rate and distinct inputs.
+    """Check that an experiment has enough levels and bandwidth, a fitting rate, distinct inputs and no feedback.
 
     Parameters
     ----------
@@ -135,6 +136,12 @@ def check_experiment(
         if abs(alike := a @ b) > _ALIKE:
             verdict = f"They move together (correlation {alike:.3f}), so their effects cannot be told apart."
             checks.append(Check("inputs", f"{one} and {two}", False, verdict))
+    # identify has weighed the doubtful signs already.
+    is_cleared = (
+        model is not None and model.findings.validation is not None and not model.findings.closed_loop
+    )
+    if caution := caution_for(data, only_sure=is_cleared):
+        checks.append(Check("feedback", data.output_name, False, caution))
     return ExperimentCheck(data, tuple(checks), omega / (data.dt or 1.0), spectra)
 
 

@@ -280,7 +280,7 @@ def operating_point(model: Model, about: About = None, *, output: Output = None)
     model : Model
     about : float, list or dict, optional
         The first input's level, one for each input, or levels by name. Inputs that it leaves out are at their
-        training mean. For each output that it names, as in ``{"level": 2.0}``, one such input is solved for.
+        working level. For each output that it names, as in ``{"level": 2.0}``, one such input is solved for.
     output : str or int, optional
         Only this output; by default all of them.
 

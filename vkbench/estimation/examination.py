@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
+import scipy
 
 from ..checks import Array
 from ..data import Data, as_columns
@@ -36,8 +36,11 @@ class Examined(NamedTuple):
     drifts: list[float]
 
 
-def examined(data: Data) -> Examined:
-    """Wild outputs become missing, and drifts are taken off. What cannot be mended raises ValueError."""
+def examined(data: Data, closed_loop: bool = False) -> Examined:
+    """Wild outputs become missing, and drifts are taken off. What cannot be mended raises ValueError.
+
+    In a `closed_loop` the inputs answer a drift, so it is left to the noise model.
+    """
     u, y = as_columns(data.u), as_columns(data.y).copy()
     for name, column in zip(data.input_names, u.T, strict=True):
         if len(rows := _wild_rows(column, _WILD_INPUT)):
@@ -60,7 +63,11 @@ def examined(data: Data) -> Examined:
         require_varying(name, column)
         _require_unwrapped(name, u, column, edges)
         # A few steps or ramps cannot tell a drift from a slow response.
-        drift = np.zeros(len(y)) if are_simple_tests(inputs) else drift_of(inputs, np.split(column, edges))
+        drift = (
+            np.zeros(len(y))
+            if closed_loop or are_simple_tests(inputs)
+            else drift_of(inputs, np.split(column, edges))
+        )
         taken.append(drift)
         drifts.append(
             float(np.abs(drift).max() and np.abs(drift).max() * np.std(drift / np.abs(drift).max()))
@@ -130,8 +137,10 @@ def _require_unwrapped(name: str, u: Array, y: Array, edges: np.ndarray) -> None
 def correlations(cause: Array, effect: Array) -> Array:
     """Between `cause` and `effect` at each lag from 0 up, as a share of the largest possible."""
     cause, effect = cause[:_LOOKED_AT], effect[:_LOOKED_AT]
-    size = next_fast_len(2 * len(cause), real=True)
-    products = irfft(rfft(effect, size) * rfft(cause, size).conj(), size)[: len(cause)]
+    size = scipy.fft.next_fast_len(2 * len(cause), real=True)
+    products = scipy.fft.irfft(scipy.fft.rfft(effect, size) * scipy.fft.rfft(cause, size).conj(), size)[
+        : len(cause)
+    ]
     return products / (math.sqrt((cause @ cause) * (effect @ effect)) or 1.0)
 
 
@@ -189,7 +198,7 @@ def _input_notes(data: Data) -> list[str]:
 def _bands(u: Array) -> int:
     """How many peaks of the spectrum hold nearly all of its power."""
     u = u / np.abs(u).max()
-    power = np.abs(rfft((u - u.mean()) * np.hanning(len(u)))) ** 2
+    power = np.abs(scipy.fft.rfft((u - u.mean()) * np.hanning(len(u)))) ** 2
     rest = 1e-3 * power.sum()
     for count in range(1, _FEW_MOVES):
         peak = int(power.argmax())

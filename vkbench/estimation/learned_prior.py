@@ -16,8 +16,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from scipy.linalg.lapack import dpotrf, dtrtri
-from scipy.optimize import minimize
 
 from ..checks import Array
 from ..systems.monomials import Monomials, multiply_back, term_count
@@ -156,5 +156,6 @@ def learn_prior(
     options = {"maxiter": iterations, "maxfun": iterations + 20, "ftol": 1e-5, "maxcor": 30}
     start, bounds = np.clip(likelihood.start, *likelihood.bounds) / units, (likelihood.bounds / units).T
     return likelihood.estimate(
-        minimize(scaled, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x * units
+        scipy.optimize.minimize(scaled, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        * units
     )

@@ -13,6 +13,7 @@ from ..checks import Array
 from ..compiled.cholesky import Cholesky
 from ..systems.predictor import Observer, Predictor
 from .autoregression import chosen_stages
+from .experiment import FOLDS, LEAD_IN, Experiment
 
 _MOST_LAGS = 10  # a longer ARX model would still be filling its lags when a score begins
 _MOST_SAMPLES = 30_000
@@ -58,3 +59,25 @@ def least_squares_arx(signals: Array, is_direct: bool) -> Array:
         misfit = float(np.sum((y - rows[:, :count] @ weights) ** 2))
         options.append((len(y) * math.log(misfit + 1e-300) + 2 * count, weights))
     return min(options, key=lambda option: option[0])[1].reshape(-1, width)[::-1]
+
+
+def held_out_errors(predictor: Predictor, experiment: Experiment) -> Array:
+    """One step ahead, in each block, of the ARX model with its weights fitted again to the other blocks."""
+    signals, arx = (
+        np.column_stack([experiment.u[list(predictor.inputs)].T, experiment.y]),
+        np.array(predictor.arx),
+    )
+    padded = np.append(np.zeros(len(arx) - signals.shape[1]), signals)
+    windows = sliding_window_view(padded, len(arx))[:: signals.shape[1]]
+    places = np.flatnonzero((experiment.ages >= predictor.lags) & (experiment.folds != LEAD_IN))
+    places = places[:: len(places) // _MOST_SAMPLES + 1]
+    rows = np.column_stack(
+        [windows[places][:, np.flatnonzero(arx[:-1])], np.ones(len(places)), signals[places, -1]]
+    )
+    is_known, errors = np.isfinite(rows).all(axis=1), np.full(len(signals), np.nan)
+    for fold in range(FOLDS):
+        is_held_out = experiment.folds[places] == fold
+        gram = (others := rows[is_known & ~is_held_out]).T @ others
+        weights = np.append(Cholesky(gram[:-1, :-1]).solve(gram[:-1, -1]), -1.0)
+        errors[places[is_held_out]] = rows[is_held_out] @ weights
+    return errors

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from ..checks import Array
 from .error_entropy import error_centre, huber_then_entropy, robust_scale
@@ -59,7 +59,7 @@ def without_outliers(experiment: Experiment, estimate: Estimate) -> Experiment:
 def without_spikes(experiment: Experiment) -> Experiment:
     """A first cleaning that needs no model: outputs far from their neighbours' median are marked as missing."""
     y = np.nan_to_num(experiment.y[:, 0], nan=float(np.nanmedian(experiment.y)))
-    local = experiment.y - median_filter(y, _SPIKE_WINDOW, mode="mirror")[:, None]
+    local = experiment.y - scipy.ndimage.median_filter(y, _SPIKE_WINDOW, mode="mirror")[:, None]
     # On a smooth signal most samples are their own median, so the scale gets a floor.
     return _without(experiment, local, _SPIKE_SCALES, floor=0.2 * robust_scale(y))
 

@@ -33,6 +33,7 @@ def assembled(
     committees: Sequence[Members],
     validation: Validation | None,
     robust: bool,
+    closed_loop: bool,
     notes: Sequence[str],
 ) -> Model:
     """`committees` has the members for each output. With no `validation`, the search was cut short."""
@@ -49,6 +50,7 @@ def assembled(
             validation=validation,
             searched=True,
             robust=robust,
+            closed_loop=closed_loop,
         )
         if validation:
             findings = _with_errors(

@@ -128,10 +128,23 @@ class Choices:
             and (not any(self.sizes) or bool(self.states))
         )
 
+    def under_feedback(self, inputs: list[int]) -> Choices:
+        """For only these inputs, and with no direct term."""
+        kept: list[Any] = [[own[k] for k in inputs] for own in (self.bases, self.sizes, self.delays)]
+        return replace(self, bases=kept[0], sizes=kept[1], delays=kept[2], feedthroughs=[False] * len(inputs))
+
     def for_pilot(self) -> Choices:
-        """Those of a quick first search, which keeps only the delays."""
+        """Those of a quick first search, which keeps only the delays and the ban on a direct term."""
         none: list[Any] = [None] * len(self.delays)
-        return Choices(none, none, self.delays, none, None, _PILOT, frozenset(Structure))
+        return Choices(
+            none,
+            none,
+            self.delays,
+            [False if own is False else None for own in self.feedthroughs],
+            None,
+            _PILOT,
+            frozenset(Structure),
+        )
 
     def wants(self, *names: str) -> bool:
         return any(name in self.names for name in names)

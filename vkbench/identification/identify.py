@@ -6,6 +6,8 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -20,29 +22,31 @@ from ..checks import (
     whole_number,
 )
 from ..compiled import as_executor
-from ..data import Data, as_columns, require_data
+from ..data import Data, as_columns, as_one
 from ..estimation.arrangement import arranged
-from ..estimation.examination import examined
+from ..estimation.examination import Examined, examined
 from ..estimation.experiment import Experiment
 from ..estimation.subspace import most_states
 from ..fitting import LOSSES
 from ..model import Model
 from ..systems.bases import Basis
-from ..systems.structure import PerInput
+from ..systems.structure import PerInput, require_flag
 from . import settings
 from .assembly import assembled
 from .choices import Choices
+from .closed_loop import ClosedLoop, closed_loop_of
 from .families import FAMILIES
 from .fitter import Stopped
 from .job import Job
-from .runner import running
+from .polynomial_models import unstable_model
+from .runner import Runner, running
 from .watching import Watcher
 
 _STRUCTURES = {family.name: family.structures for family in reversed(FAMILIES)}
 
 
 def identify(
-    data: Data,
+    data: Data | Sequence[Data],
     *,
     structure: str | Sequence[str] | None = None,
     basis: PerInput[Basis | str | None] = None,
@@ -50,6 +54,8 @@ def identify(
     degree: int | None = None,
     delay: PerInput[int | None] = None,
     feedthrough: PerInput[bool | None] = None,
+    closed_loop: bool | None = None,
+    reference: str | int | Sequence[str | int] | None = None,
     loss: str = "squares",
     seed: int = 0,
     time_budget: float | None = None,
@@ -64,8 +70,8 @@ def identify(
 
     Parameters
     ----------
-    data : Data
-        The training data, with any number of inputs, outputs and records.
+    data : Data or list of Data
+        The training data, with any number of inputs, outputs and records; or several runs of the same signals.
     structure : str or list of str, optional
         "linear", "volterra", "wiener", "parallel wiener", "hammerstein", "wiener-hammerstein", "narx" or
         "state-space".
@@ -79,6 +85,10 @@ def identify(
         `size` rules out output filters and feedback.
     degree : int, optional
         The polynomial's degree; 1 gives a linear model.
+    closed_loop : bool, optional
+        Whether a controller set the inputs from the outputs; by default the data is tested for that.
+    reference : str, int or list, optional
+        Which of the data's inputs is the controller's set point. It helps the fit, and is no input of the model.
     loss : "squares" or "entropy"
         Minimum error entropy is for outputs with outliers.
     seed : int
@@ -105,7 +115,9 @@ def identify(
     """
     no_unknown_options(unknown, list(signature(identify).parameters)[:-1])
     began = time.time()
-    choices = Choices.of(_STRUCTURES, require_data(data), basis, size, degree, delay, feedthrough, structure)
+    data = as_one(data)
+    references = _references(data, reference, closed_loop)
+    choices = Choices.of(_STRUCTURES, data, basis, size, degree, delay, feedthrough, structure)
     robust = one_of("loss", loss, LOSSES) == "entropy"
     budget = math.inf if time_budget is None else positive_number("time_budget", time_budget)
     require_callback(callback)
@@ -114,20 +126,83 @@ def identify(
     ) as runner:
         _require_samples(data, choices)
         checked = examined(data)
-        measured = arranged(Experiment.of(checked.data))
-        job = Job(runner, (checked.drifts / measured.scaling.y_scale) ** 2, measured, robust, began + budget)
-
-        def unfinished(cause: str) -> Model:
-            note = f"{cause}: this is the best model found until then."
-            return assembled(data, checked, measured, [], job.best_so_far(), None, robust, [note])
-
-        if callback:
-            runner.watcher = Watcher(job, lambda: callback(unfinished("Taken during the search")))
         try:
-            finalists, committees, validation = job.complete()
+            loop = (
+                None
+                if closed_loop is False
+                else closed_loop_of(runner, checked.with_drift, bool(closed_loop), references, began + budget)
+            )
         except Stopped:
-            return unfinished("Interrupted" if runner.interrupted.is_set() else "The time budget ran out")
-        return assembled(data, checked, measured, finalists, committees, validation, robust, [])
+            raise KeyboardInterrupt from None
+        search = partial(_searched, runner, robust=robust, deadline=began + budget, callback=callback)
+        if loop is None:
+            return search(data, checked, None)
+        data, runner.choices = data.with_inputs(loop.inputs), choices.under_feedback(loop.inputs)
+        return _under_feedback(data, loop, runner.choices, search)
+
+
+def _searched(
+    runner: Runner,
+    data: Data,
+    checked: Examined,
+    loop: ClosedLoop | None,
+    robust: bool,
+    deadline: float,
+    callback: Callable[[Model], Any] | None,
+) -> Model:
+    measured = arranged(Experiment.of(checked.data))
+    drifts = (checked.drifts / measured.scaling.y_scale) ** 2
+    job = Job(runner, drifts, measured, robust, deadline, loop.models if loop else ())
+    assemble = partial(assembled, data, checked, measured, robust=robust, closed_loop=bool(loop))
+
+    def unfinished(cause: str) -> Model:
+        return assemble(
+            [], job.best_so_far(), None, notes=[f"{cause}: this is the best model found until then."]
+        )
+
+    if callback:
+        runner.watcher = Watcher(job, lambda: callback(unfinished("Taken during the search")))
+    try:
+        return assemble(*job.complete(), notes=[])
+    except Stopped:
+        return unfinished("Interrupted" if runner.interrupted.is_set() else "The time budget ran out")
+
+
+def _under_feedback(data: Data, loop: ClosedLoop, choices: Choices, search: Callable[..., Model]) -> Model:
+    """An unstable output has its linear model. For the others, the search looks for more."""
+
+    def checked(columns: list[int]) -> Examined:
+        own = examined(data.with_outputs(columns), closed_loop=True)
+        return own._replace(
+            notes=[[*loop.notes(k), *notes] for k, notes in zip(columns, own.notes, strict=True)]
+        )
+
+    models = {}
+    for column, linear in enumerate(loop.models):
+        if linear.model.is_unstable:
+            own = checked([column])
+            models[data.output_names[column]] = unstable_model(own.data, linear, choices, own.notes[0])
+    if stable := [column for column, name in enumerate(data.output_names) if name not in models]:
+        rest = replace(loop, models=[loop.models[column] for column in stable])
+        models |= search(data.with_outputs(stable), checked(stable), rest).outputs
+    return Model.joined([models[name] for name in data.output_names])
+
+
+def _references(data: Data, reference: Any, closed_loop: bool | None) -> list[int]:
+    is_open = closed_loop is not None and not require_flag("closed_loop", closed_loop)
+    if reference is None:
+        return []
+    if is_open:
+        raise ValueError("Only a closed loop has a reference. Leave out reference or closed_loop=False.")
+    keys = reference if isinstance(reference, list | tuple) else [reference]
+    if not all(isinstance(key, str | int | np.integer) for key in keys):
+        raise ValueError(
+            "reference must name one of the data's inputs. Add the set point to them, as in "
+            'vk.read(path, inputs=["valve", "set point"]), and pass reference="set point".'
+        )
+    if len(columns := sorted({data.input_index(key) for key in keys})) == data.n_inputs:
+        raise ValueError("reference names every input. The data must also have the plant's own input.")
+    return columns
 
 
 def _require_samples(data: Data, choices: Choices) -> None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ..checks import Array
 from ..estimation.arrangement import Validation
 from ..estimation.experiment import Experiment
+from ..estimation.output_error import GROUPS
 from ..estimation.robust import minimum_entropy, without_outliers, without_spikes
 from ..systems.system import Structure
 from . import settings
@@ -24,6 +26,9 @@ from .finalists import Finalist, affordable_samples, committee, finalised, judge
 from .fitter import Fitter, Stopped
 from .inputs import long_delays, scan_inputs
 from .loop import screening_part, search
+from .neighbours import recoloured
+from .orders import Linear
+from .polynomial_models import candidate_of, state_space
 from .runner import Runner, Task
 from .scan import Scan
 
@@ -35,6 +40,8 @@ class Job:
     """`measured` is the arranged data, and `whole` the same without its outliers if the fit is `robust`.
 
     `drifts` has the variance of what was taken off each output.
+    Under feedback, `unbiased` has each output's linear model by prediction error, and `anchors` those of them that
+    the caller's choices allow, as candidates.
     `found` has every candidate of each search, by the outputs that it is for.
     """
 
@@ -43,7 +50,9 @@ class Job:
     measured: Experiment
     robust: bool
     deadline: float
+    unbiased: Sequence[Linear] = ()
     found: dict[Columns, list[Candidate]] = field(default_factory=dict)
+    anchors: dict[int, Candidate] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.whole, self.all = self.measured, tuple(range(self.measured.n_outputs))
@@ -51,6 +60,10 @@ class Job:
     def complete(self) -> tuple[list[Finalist], list[Members], Validation]:
         """The finalists and each output's committee. Raises Stopped if the budget or the user ends it sooner."""
         runner, choices = self.runner, self.runner.choices
+        for column, linear in enumerate(self.unbiased):
+            if choices.allows(state_space(linear.model, choices)):
+                experiment = screening_part(self.whole.of_outputs([column]), linear.model.orders.reach)
+                self.anchors[column] = candidate_of(Fitter(choices, cost, 0.0), linear.model, experiment)
         if self.deadline < math.inf or len(self.all) > 1 or runner.watcher:
             first = partial(first_model, experiment=screening_part(self.whole, 0))
             runner.run("a first model", [first], self.found.setdefault(self.all, []))
@@ -63,6 +76,7 @@ class Job:
                 "No model with the choices given could be fitted to so few samples. Reduce size or degree."
             )
         finalists = runner.run("finishing the leaders", [self._finalising(*pair, 0.0) for pair in leaders])
+        finalists = [own for own in finalists if self._stands(own)] + [self._anchor(k) for k in self.anchors]
         validation = self._validation(finalists)
         finalists = self._judged(finalists, validation)
         committees = self._committees(finalists)
@@ -92,8 +106,11 @@ class Job:
 
     def best_candidates(self) -> list[tuple[Candidate, Columns]]:
         """One for each output, or none while an output has none."""
-        chosen = []
+        chosen: list[tuple[Candidate, Columns]] = []
         for column in self.all:
+            if column in self.anchors:
+                chosen.append((self.anchors[column], (column,)))
+                continue
             for columns in ((column,), self.all):
                 allowed = [c for c in self.found.get(columns, ()) if self.runner.choices.allows(c.system)]
                 if any(c.system.structure is not Structure.CONSTANT for c in allowed):
@@ -106,6 +123,20 @@ class Job:
             )
             chosen.append((best, columns))
         return chosen
+
+    def _anchor(self, column: int) -> Finalist:
+        """It is fitted already, to all the data that it needs. Its validation refits it under its noise model."""
+        own = self._finalising(self.anchors[column], (column,), None)(Fitter(self.runner.choices, cost, 0.0))
+        return replace(own, part=replace(own.part, refitted=GROUPS), samples=self.whole.length)
+
+    def _stands(self, finalist: Finalist) -> bool:
+        """Under feedback a free run favours biased models, so a finalist must also add to the anchor's prediction."""
+        system = finalist.part.system
+        needed = settings.LEAST_EVIDENCE + settings.EVIDENCE_A_PARAMETER * finalist.candidate.parameters
+        return system.structure is Structure.CONSTANT or all(
+            column not in self.anchors or self.unbiased[column].evidence_for(system, row) > needed
+            for row, column in enumerate(finalist.columns)
+        )
 
     def _leaders(self) -> list[tuple[Candidate, Columns]]:
         """Of each output's own search, and of a search for states that they share."""
@@ -164,6 +195,8 @@ class Job:
         return without_outliers(experiment, minimum_entropy(best.estimate.on(experiment), best.free))
 
     def _finalising(self, candidate: Candidate, columns: Columns, work: float | None) -> Task:
+        if self.unbiased and not candidate.estimate.prior.coloured:
+            candidate = replace(candidate, estimate=recoloured(candidate.estimate))
         measured = self.measured.of_outputs(list(columns)) if self.robust and len(columns) == 1 else None
         whole = self.whole.of_outputs(list(columns))
         return partial(

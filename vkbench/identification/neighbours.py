@@ -224,15 +224,18 @@ def more_knots(candidate: Candidate) -> Iterator[Estimate]:
 
 
 def recolour(candidate: Candidate) -> Iterator[Estimate]:
-    """Fit the whitened residuals instead of the raw ones, or the other way round."""
-    estimate = candidate.estimate
+    estimate = recoloured(candidate.estimate)
+    if not estimate.prior.coloured or estimate.prior.noise.innovation_share < settings.COLOURED_BELOW:
+        yield estimate
+
+
+def recoloured(estimate: Estimate) -> Estimate:
+    """To fit the whitened residuals instead of the raw ones, or the other way round."""
     prior = replace(estimate.prior.with_noise_of(estimate.residuals()), coloured=not estimate.prior.coloured)
-    if estimate.prior.coloured or prior.noise.innovation_share < settings.COLOURED_BELOW:
-        ratio = prior.level / estimate.prior.level
-        yield replace(
-            estimate,
-            prior=replace(prior, penalties=ratio * prior.penalties, roughness=ratio * prior.roughness),
-        )
+    ratio = prior.level / estimate.prior.level
+    return replace(
+        estimate, prior=replace(prior, penalties=ratio * prior.penalties, roughness=ratio * prior.roughness)
+    )
 
 
 def saturation(limit: Limit | None, y: Array) -> Limit | None:

@@ -136,3 +136,23 @@ FEWEST_UNIT_ITERATIONS = 10  # so a model too large for this many gets none
 UNIT_PENALTY = 10.0  # noise levels, on a unit that would set a state's rate of change alone
 INPUT_REACH = 0.5  # how far a new unit looks along an input, beside a state
 SHARP_QUANTILES = (0.5, 0.97)  # where a new sharp unit bends
+
+# Under feedback
+FIRST_POLES, HIGHEST_POLYNOMIAL = (1, 2, 3), 6  # a loop's band seldom shows more
+SHORT_LAGS = (1, 2, 3)
+ORDER_LINES = 3  # of those first models, the best are improved
+LOOP_WORK, LOOP_OVERHEAD = (
+    300_000,
+    2000,
+)  # samples × inputs × models; a fit costs at least as for so many samples
+LOOP_ITERATIONS = 12  # enough to rank a model; one that leads gets more
+LOOP_SAMPLES, LOOP_LAST_SAMPLES = 6000, 100_000  # to choose the orders, and for the last fit
+LAG_SHARE, SHORTEST_LOOP_LAG, LONGEST_LOOP_LAG = 20, 8, 100  # the lags looked at: a twentieth of a record
+NOISE_ALONE = (2, 4)  # the orders of a noise model that could explain the output without the inputs
+RIVAL_REACH = 6.0  # of the criterion, which is a χ²: odds of 20 to 1
+SAME_POLE = 4.0  # χ² at two standard errors, within which the slowest pole is an integrator
+HARMFUL_DISTURBANCE = (
+    0.3  # of the output's spread; one that is smaller biases a free-run fit by a few percent
+)
+HARMFUL_BIAS = 1.15  # the unbiased model's free-run RMSE over the least, where the bias pays
+EVIDENCE_A_PARAMETER, LEAST_EVIDENCE = 3.0, 20.0  # χ² that a finalist needs against the linear model

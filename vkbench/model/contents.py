@@ -257,6 +257,11 @@ class Contents:
                     np.diff(self.input_range[:, channel.source]) > 0, "input_range must run from low to high"
                 )
         for target in self.targets:
+            point = target.findings.working_point
+            require(
+                point is None or (len(point) == inputs and np.isfinite(point).all()),
+                "The working point must have a level for each input",
+            )
             if predictor := target.findings.predictor:
                 predictor.check(inputs)
             require(

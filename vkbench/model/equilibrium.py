@@ -113,9 +113,15 @@ def equilibrium(model: Contents, about: About, column: int | None = None) -> Equ
 
 
 def working_levels(model: Contents) -> Array:
-    """Each input's mean in training; zero for one that varied around zero."""
-    means, (low, high) = model.scaling.u_offset.copy(), model.input_range
-    system = model.system
+    """Where each input typically was in training; zero for one that varied around zero."""
+    low, high = model.input_range
+    levels = np.clip(model.findings.working_point or _training_means(model), low, high)
+    return np.where(np.abs(levels) <= _AROUND_ZERO * np.minimum(levels - low, high - levels), 0.0, levels)
+
+
+def _training_means(model: Contents) -> Array:
+    """For a version 1 file, which has no working point."""
+    means, (low, high), system = model.scaling.u_offset.copy(), model.input_range, model.system
     if isinstance(system, Series) and (model.findings.plain or not system.monomials.is_closed):
         # These are scaled about rest, so only the filters' mean states tell the mean.
         for column in np.flatnonzero(model.rest == 0):
@@ -126,8 +132,7 @@ def working_levels(model: Contents) -> Array:
                 )
             elif model.findings.plain:
                 means[column] = (low[column] + high[column]) / 2
-    means = means.clip(low, high)
-    return np.where(np.abs(means) <= _AROUND_ZERO * np.minimum(means - low, high - means), 0.0, means)
+    return means
 
 
 def _filter_states(system: Series, column: int) -> Array:

@@ -26,13 +26,16 @@ class Tried:
 class _OnFirstUse:
     """A field that may be given as a function. A fit takes less time than a run over its data, so that run waits."""
 
+    def __init__(self, default: Any = None) -> None:
+        self._default = default
+
     def __set_name__(self, owner: type, name: str) -> None:
         self._key = f"_{name}"
 
     def __get__(self, findings: Any, owner: type) -> Any:
         if findings is not None and callable(value := vars(findings)[self._key]):
             vars(findings)[self._key] = value()
-        return None if findings is None else vars(findings)[self._key]
+        return self._default if findings is None else vars(findings)[self._key]
 
     def __set__(self, findings: Any, value: Any) -> None:
         vars(findings)[self._key] = value
@@ -48,6 +51,7 @@ class Findings:
     output_range : the lowest and the highest training output.
     plain, searched, robust : whether it is the textbook fit, the data chose its poles, and outliers were left out.
     closed_loop : whether the output fed back to the inputs while the data was logged.
+    working_point : the level at which each input typically worked.
     unstable : whether the model is. Its errors are then one step ahead, and otherwise in free run.
     """
 
@@ -59,7 +63,7 @@ class Findings:
     linear_held_out_rmse: float | None = None
     mean_held_out_rmse: float | None = None
     candidates: tuple[Tried, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = _OnFirstUse(())  # type: ignore[assignment]
     expected_rmse: float | None = None
     output_range: tuple[float, float] | None = None
     validation: Validation | None = None
@@ -68,8 +72,12 @@ class Findings:
     robust: bool = False
     closed_loop: bool = False
     unstable: bool = False
+    working_point: tuple[float, ...] | None = _OnFirstUse()  # type: ignore[assignment]
     predictor: Predictor | None = _OnFirstUse()  # type: ignore[assignment]
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the results, and never the training data behind it."""
-        return vars(self) | {"_training_rmse": self.training_rmse, "_predictor": self.predictor}
+        return vars(self) | {
+            f"_{name}": getattr(self, name)
+            for name in ("training_rmse", "notes", "working_point", "predictor")
+        }

@@ -24,6 +24,8 @@ _FINDINGS = (
     "held_out_rmse",
     "linear_held_out_rmse",
     "mean_held_out_rmse",
+    "closed_loop",
+    "unstable",
 )
 _TRIED = ("structure", "description", "parameters", "held_out_rmse", "finalist", "chosen", "weight")
 
@@ -197,7 +199,11 @@ def _parts(model: Contents) -> tuple[str, list[str], list[Table]]:
             ["pole", facts["frequency_unit"], "damping"],
             [_pole_cells(mode) for mode in facts["modes"]],
         ),
-        ("Free-run error", ["", "RMSE"], [[name, f"{v:.4g}"] for name, v in errors.items() if v is not None]),
+        (
+            "One-step error" if findings.unstable else "Free-run error",
+            ["", "RMSE"],
+            [[name, f"{v:.4g}"] for name, v in errors.items() if v is not None],
+        ),
         (
             "Candidates, and the members' weights",
             ["weight", "structure", "held-out RMSE", "parameters", "details"],

@@ -19,6 +19,7 @@ _FARTHEST = (
     10.0  # standard deviations of the output: a polynomial that has run away says no more by running further
 )
 _LONGEST_VALIDATION = 12_000  # samples
+_LARGEST_EXPONENT = 200.0
 _WELL_PAST = 3.0  # times the held-out error
 _NEGLIGIBLE = 0.02  # of the output's standard deviation: no error below this is worth a warning
 
@@ -66,16 +67,20 @@ def expected_error(model: Contents, run: Run) -> Array:
 
 
 def _accumulation(model: Contents, samples: int) -> Array:
-    """The factor by which an integrator's squared error grows, beyond the length of a held-out block."""
+    """The factor by which the squared error grows: an unstable mode's, or an integrator's beyond a held-out block."""
     factors = np.ones((1, len(model.targets)))
     for column, target in enumerate(model.targets):
         part, row = model.parts[target.votes[0].part], target.votes[0].row
-        if len(part.system.integrator_states):
+        own = np.eye(len(model.targets))[column]
+        if target.findings.unstable:
+            rate = 2 * np.log(np.abs(part.system.poles).max())
+            factors = factors + np.outer(
+                np.exp(np.minimum(rate * np.arange(samples), _LARGEST_EXPONENT)).cumsum(), own
+            )
+        elif len(part.system.integrator_states):
             block = min(target.findings.samples, _LONGEST_VALIDATION) / FOLDS or 1.0
             slow_share = 1 - part.prior.noises[row].innovation_share  # a sensor's white noise does not add up
-            factors = factors + np.outer(
-                slow_share * np.arange(samples) / block, np.eye(len(model.targets))[column]
-            )
+            factors = factors + np.outer(slow_share * np.arange(samples) / block, own)
     return factors
 
 

@@ -13,18 +13,25 @@ from ..estimation.arrangement import Validation, arranged
 from ..estimation.examination import examined
 from ..estimation.experiment import LEAD_IN, Experiment, scaled_records
 from ..estimation.finishing import Part
+from ..estimation.prediction import held_out_errors
 from ..estimation.regression import Regression
 from ..estimation.validation import validated
 from ..systems.ensemble import blended
 from ..systems.series import Series
 from .contents import Contents
+from .prediction import predictors
 from .score import Score, score_of
 
 _SAMPLES = 24_000  # of a model that `identify` did not make
 
 
 def validation_score(model: Contents, data: Data) -> Score:
-    plan, data = model.findings.validation, examined(data).data if model.findings.validation else data
+    if model.is_unstable:
+        return _one_step_score(model, examined(data, closed_loop=True).data)
+    plan, data = (
+        model.findings.validation,
+        examined(data, model.findings.closed_loop).data if model.findings.validation else data,
+    )
     output_range = model.scaling.outputs(np.array([f.reduce(as_columns(data.y)) for f in (np.fmin, np.fmax)]))
     experiment = Experiment(
         scaled_records(data, model.scaling), model.scaling, model.rest, model.input_range, output_range
@@ -57,10 +64,25 @@ def validation_score(model: Contents, data: Data) -> Score:
         )
         for target in model.targets
     ]
-    residuals = np.column_stack(columns)
+    return _scored(model, experiment, np.column_stack(columns))
+
+
+def _one_step_score(model: Contents, data: Data) -> Score:
+    """An unstable model has no free run, so the ARX models of its predictors take its place."""
+    experiment = Experiment.bare(scaled_records(data, model.scaling), model.rest)
+    pairs = enumerate(predictors(model))
+    return _scored(
+        model,
+        experiment,
+        np.column_stack([held_out_errors(p, experiment.of_outputs([k])) for k, p in pairs]),
+        1,
+    )
+
+
+def _scored(model: Contents, experiment: Experiment, residuals: Array, steps: int | None = None) -> Score:
     measured = model.scaling.unscaled_outputs(np.where(np.isnan(residuals), np.nan, experiment.y))
     records = experiment.split(measured), experiment.split(measured + residuals * model.scaling.y_scale)
-    return score_of(model.output_names, *records, [0.0] * len(experiment.records))
+    return score_of(model.output_names, *records, [0.0] * len(experiment.records), steps)
 
 
 def seen_by(part: Part, experiment: Experiment, column: int, row: int) -> Experiment:

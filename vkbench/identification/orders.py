@@ -1,0 +1,190 @@
+"""The search for the orders of a linear model and its noise model, by prediction error."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Array
+from ..estimation.experiment import Experiment
+from ..estimation.prediction_error import Orders, Polynomials, PredictionError
+from ..systems.system import System
+from . import settings
+
+
+@dataclass(frozen=True)
+class Linear:
+    """The chosen `model` of one output, and all that were `tried` on `problem`, best first."""
+
+    problem: PredictionError
+    model: Polynomials
+    tried: Sequence[Polynomials]
+
+    def _fitted(self, **changes: object) -> Polynomials:
+        orders = self.tried[0].orders._replace(**changes)  # type: ignore[arg-type]
+        return self.problem.fitted(orders, self.problem.starts(orders))
+
+    @cached_property
+    def is_determined(self) -> bool:
+        """Whether the inputs beat a noise model alone, and the close rivals agree on which way one of them acts."""
+        reach, samples = self.tried[0].criterion + settings.RIVAL_REACH, 2 * self.problem.first
+        responses = [own.step_responses(samples).sum(axis=1) for own in self.tried if own.criterion < reach]
+        alone = (self._fitted(poles=0, taps=0, moving=n, recursive=n) for n in settings.NOISE_ALONE)
+        return bool((np.ptp(np.sign(responses), axis=0) == 0).any()) and all(
+            own.criterion > reach for own in alone
+        )
+
+    @property
+    def is_plainly_unstable(self) -> bool:
+        reach = self.tried[0].criterion + settings.RIVAL_REACH
+        return self.model.is_unstable and all(own.is_unstable for own in self.tried if own.criterion < reach)
+
+    @property
+    def free_run_errors(self) -> tuple[float, float]:
+        """The model's RMSE, and that of a free-run fit with a direct term, as an open loop would get."""
+        orders = self.tried[0].orders
+        taps = orders.taps + min(max(orders.lags), settings.HIGHEST_POLYNOMIAL)
+        unwary = self._fitted(lags=(0,) * len(orders.lags), taps=taps, moving=0, recursive=0, at_output=True)
+        return self.problem.free_run_rmse(self.model), unwary.variance**0.5
+
+    def evidence_for(self, system: System, row: int) -> float:
+        """χ² of the gain in one-step error on the way from the model to one output of another `system`.
+
+        If the model is right, its innovations are unrelated to any function of earlier inputs, however well that
+        function imitates the controller.
+        """
+        problem, experiment = self.problem, self.problem.experiment
+        runs = [system.run(u, system.steady_state(u[0]))[0][:, row] for u, _, _ in experiment.records]
+        other = problem.innovations(
+            self.model, [r.y[:, 0] - run for r, run in zip(experiment.records, runs, strict=True)]
+        )
+        own = problem.innovations(self.model)
+        shared = float(own @ (own - other))
+        return max(shared, 0.0) ** 2 / (float(np.sum((own - other) ** 2)) * self.model.variance or 1.0)
+
+
+def best_linear(whole: Experiment, delays: Sequence[int | None], deadline: float) -> Linear | None:
+    """None if no record is long enough. Inputs past those that `delays` has an entry for are references."""
+    part = whole.part(settings.LOOP_SAMPLES, settings.SCREENING_RECORDS)
+    longest = max(len(record.y) for record in part.records)
+    first = max(min(longest // settings.LAG_SHARE, settings.LONGEST_LOOP_LAG), settings.SHORTEST_LOOP_LAG)
+    first += max(delay or 0 for delay in delays)
+    problem = PredictionError(part, len(delays), first)
+    if problem.samples < settings.FEWEST_SAMPLES * (len(delays) + 1):
+        return None
+    tried = _ranked_models(problem, [None if delay is None else delay + 1 for delay in delays], deadline)
+    model = tried[0]
+    if part.length < whole.length:
+        problem = PredictionError(
+            whole.part(settings.LOOP_LAST_SAMPLES, settings.SCREENING_RECORDS), len(delays), first
+        )
+        model = problem.fitted(model.orders, [model.x])
+    if model.orders.poles:
+        orders = model.orders._replace(poles=model.orders.poles - 1, integrates=True)
+        pinned = problem.fitted(orders, [_carried_over(model, orders)])
+        # A pole that could lie on either side of 1 leaves even the sign of the gain open.
+        if (
+            not pinned.is_unstable
+            and problem.samples * np.log(pinned.variance / model.variance) < settings.SAME_POLE
+        ):
+            model = pinned
+    return Linear(PredictionError(part, len(delays), first), model, tried)
+
+
+def _ranked_models(
+    problem: PredictionError, lags: Sequence[int | None], deadline: float
+) -> list[Polynomials]:
+    """Every model fitted on the way, best first. `lags` has each input's first lag, where the caller fixed it."""
+    found: dict[Orders, Polynomials] = {}
+    most = settings.LOOP_WORK / len(lags) / max(problem.samples, settings.LOOP_OVERHEAD)
+
+    def fit(orders: Orders, near: Polynomials | None = None) -> Polynomials:
+        if orders not in found:
+            starts = problem.starts(orders) + ([_carried_over(near, orders)] if near else [])
+            found[orders] = min(
+                (problem.fitted(orders, [x], settings.LOOP_ITERATIONS) for x in starts),
+                key=lambda own: own.criterion,
+            )
+        return found[orders]
+
+    for poles in settings.FIRST_POLES:
+        # A weak experiment suggests long delays by chance, so the short ones are always tried.
+        short = (tuple(own or lag for own in lags) for lag in settings.SHORT_LAGS)
+        for first in (_likeliest_lags(problem, poles, lags), *short):
+            fit(Orders(poles, poles, first, 1, 1))
+            fit(Orders(poles, poles, first, poles + 1, 1, at_output=False))
+        if time.time() > deadline:
+            break
+    for best in sorted(found.values(), key=lambda own: own.criterion)[: settings.ORDER_LINES]:
+        while len(found) < most and time.time() < deadline:
+            best = found[best.orders] = problem.fitted(best.orders, [best.x])
+            options = [fit(orders, best) for orders in _neighbours(best.orders, lags, problem.first)]
+            if (better := min(options, key=lambda own: own.criterion)).criterion >= best.criterion - 1e-3:
+                break
+            best = better
+    return sorted(found.values(), key=lambda own: own.criterion)
+
+
+def _likeliest_lags(problem: PredictionError, poles: int, fixed: Sequence[int | None]) -> tuple[int, ...]:
+    """Of each input in turn, by a regression."""
+
+    def misfit(lags: tuple[int, ...]) -> float:
+        orders = Orders(poles, poles, lags)
+        return problem.regression([problem.equations(orders, own) for own in problem.signals], orders, True)[
+            1
+        ]
+
+    lags = tuple(lag or 1 for lag in fixed)
+    for index in (index for index, lag in enumerate(fixed) if lag is None):
+        lags = min((_with(lags, index, lag) for lag in range(1, problem.first - poles + 2)), key=misfit)
+    return lags
+
+
+def _with(lags: tuple[int, ...], index: int, lag: int) -> tuple[int, ...]:
+    return *lags[:index], lag, *lags[index + 1 :]
+
+
+def _neighbours(orders: Orders, fixed: Sequence[int | None], reach: int) -> Iterator[Orders]:
+    poles, taps, lags, moving, recursive, at_output, _ = orders
+    changes: list[dict] = [
+        {"at_output": not at_output, "moving": max(moving + poles * (2 * at_output - 1), 0)}
+    ]
+    for step in (-1, 1):
+        changes += [{name: getattr(orders, name) + step} for name in ("poles", "taps", "moving", "recursive")]
+        changes += [
+            {"poles": poles + step, "taps": taps + step},
+            {"moving": moving + step, "recursive": recursive + step},
+        ]
+        changes += [{"lags": _with(lags, k, lags[k] + step)} for k, lag in enumerate(fixed) if lag is None]
+        if all(lag is None for lag in fixed):
+            changes.append({"lags": tuple(lag + step for lag in lags), "taps": taps - step})
+    for own in (orders._replace(**change) for change in changes):
+        counts = own.poles, own.taps - 1, own.moving, own.recursive
+        if (
+            min(counts) >= 0
+            and max(counts) <= settings.HIGHEST_POLYNOMIAL
+            and min(own.lags) > 0
+            and own.reach <= reach
+        ):
+            yield own
+
+
+def _carried_over(model: Polynomials, orders: Orders) -> Array:
+    """A guess at the parameters for other orders: the same polynomials, padded or without their fastest roots."""
+    numerators = np.pad(model.numerators, ((0, 0), (0, orders.reach)))
+    taps = np.array([row[lag : lag + orders.taps] for row, lag in zip(numerators, orders.lags, strict=True)])
+    roots = sorted(np.roots(model.denominator), key=lambda root: abs(root - 1))[orders.integrates :]
+    f, _, c, *noise = model.parts
+    f, *noise = (
+        np.pad(np.atleast_1d(np.poly(own[:count]).real)[1:], (0, max(count - len(own), 0)))
+        for own, count in zip(
+            (roots, *(sorted(np.roots(np.append(1.0, part)), key=abs, reverse=True) for part in noise)),
+            (orders.poles, orders.moving, orders.recursive),
+            strict=True,
+        )
+    )
+    return np.concatenate([f, taps.ravel(), c, *noise])
