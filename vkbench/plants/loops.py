@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 
 import numpy as np
+import scipy
 from numpy.random import Generator
 
 from .. import limits
@@ -68,8 +69,6 @@ def closed_loop(
     >>> bool(np.abs(np.roots(loop.denominator)).max() > 1)
     True
     """
-    from scipy.signal import lfilter  # slow to import
-
     one_of("plant", plant, LOOP_PLANTS)
     one_of("set_point", set_point, SET_POINTS)
     if not isinstance(reference, Real) or not 0 <= reference < np.inf:
@@ -79,14 +78,18 @@ def closed_loop(
     b, a, gains, closed = _tuned_loop(plant, integral, rng)
     count = _RUN_IN + whole_number("samples", samples, 1, limits.MAX_SAMPLES)
     pole, sensor = rng.uniform(0.8, 0.98), rng.uniform(0.03, 0.3)
-    disturbance = lfilter([0.1 * np.sqrt(1 - pole**2)], [1, -pole], rng.standard_normal(count))
+    disturbance = scipy.signal.lfilter([0.1 * np.sqrt(1 - pole**2)], [1, -pole], rng.standard_normal(count))
     entry = b * gains[0] if rng.random() < 0.5 else a  # at the plant's input, or at its output
     r = 0.1 * reference * _set_points(set_point, count, rng)
     paths = ((np.convolve(b, gains), r), (np.convolve(entry, integral), disturbance))
-    noise = lfilter(np.convolve(a, integral), closed, 0.1 * sensor * rng.standard_normal(count))
-    y = noise + sum(lfilter(numerator, closed, signal) for numerator, signal in paths)
+    noise = scipy.signal.lfilter(np.convolve(a, integral), closed, 0.1 * sensor * rng.standard_normal(count))
+    y = noise + sum(scipy.signal.lfilter(numerator, closed, signal) for numerator, signal in paths)
     data = Data(
-        lfilter(gains, integral, r - y)[_RUN_IN:], y[_RUN_IN:], 1.0, name=f"loop {seed}", simulated=True
+        scipy.signal.lfilter(gains, integral, r - y)[_RUN_IN:],
+        y[_RUN_IN:],
+        1.0,
+        name=f"loop {seed}",
+        simulated=True,
     )
     return Loop(data, r[_RUN_IN:], b, a, gains, integral)
 
@@ -111,10 +114,10 @@ def _tuned_loop(plant: str, integral: Array, rng: Generator) -> tuple[Array, Arr
 
 def _set_points(kind: str, samples: int, rng: Generator) -> Array:
     """Of unit variance."""
-    from scipy.signal import lfilter
-
     hold = int(rng.integers(10, 60))
     if kind == "smooth":
-        return lfilter([np.sqrt(1 - (1 - 2 / hold) ** 2)], [1, 2 / hold - 1], rng.standard_normal(samples))
+        return scipy.signal.lfilter(
+            [np.sqrt(1 - (1 - 2 / hold) ** 2)], [1, 2 / hold - 1], rng.standard_normal(samples)
+        )
     levels = rng.uniform(-np.sqrt(3), np.sqrt(3), samples // hold + 1).repeat(hold)[:samples]
     return np.sign(levels) if kind == "binary" else levels
