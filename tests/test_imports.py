@@ -20,7 +20,7 @@ LAYERS = [
     ["systems"],
     ["estimation"],
     ["export", "model", "fitting", "searching", "entropy", "identification"],
-    ["plants", "datasets", "files", "drawing", "analysis", "signals", "figures", "thesis"],
+    ["plants", "datasets", "files", "drawing", "analysis", "signals", "figures", "comparing", "thesis"],
     ["widgets", "course", "report", "batch", "__init__", "cli", "__main__"],
 ]
 ORDER = [name for row in LAYERS for name in row]

@@ -16,6 +16,7 @@ _HOMES = {
     "search": "searching",
     "Search": "searching",
     "identify": "identification",
+    "compare": "comparing",
     "read": "files",
     "load_model": "model",
     "dependence": "entropy",

@@ -83,6 +83,43 @@ def test_simulate_starts_from_measured_outputs(command):
     np.testing.assert_allclose(written["level (simulated)"][5:], table["level"][5:], atol=0.02)
 
 
+def test_simulate_writes_from_rest_but_scores_after_the_model_s_warmup(command):
+    save_model()
+    table, model = write_run("run.csv", 1, start=50), vk.load_model("model.json")
+    result = command("simulate", "model.json", "run.csv", "--output", "level")
+    assert (
+        abs(pd.read_csv(io.StringIO(result.out))["level (simulated)"][0]) < 0.01 < 0.8 < table.level.iloc[0]
+    )
+    assert f"after {model.warmup} warm-up samples" in result.err and "fit 100.0%" in result.err
+
+
+def test_an_unstable_plant_is_fitted_with_its_reference_and_predicted(command):
+    loop = vk.plants.closed_loop(1, plant="unstable", samples=900)
+    table = pd.DataFrame({"u": loop.data.u, "r": loop.reference, "y": loop.data.y})
+    table[:600].to_csv("run.csv", index=False)
+    table[600:].drop(columns="r").to_csv("new.csv", index=False)
+    options = ["-i", "u", "-o", "y", "--reference", 1, "--closed-loop", "--test", "new.csv", "--json"]
+    found = json.loads(command("fit", "run.csv", *options, "--save", "model.json").out)
+    assert found["inputs"] == ["u"] and found["test"][0]["kind"] == "one-step"
+    assert found["modes"][0]["real"] == pytest.approx(-loop.denominator[1], abs=0.019)  # 3 σ at this length
+    result = command("simulate", "model.json", "new.csv", "-o", "y", "--steps", 3)
+    written = pd.read_csv(io.StringIO(result.out))[20:]
+    assert result.err.startswith("3-step prediction on new.csv") and list(written)[-2] == "y"
+    assert (written["y (3-step prediction)"] - written.y).std() < 0.3 * written.y.std()
+    warning, score = command("simulate", "model.json", "new.csv", "-o", "y").err.splitlines()
+    assert "Use --steps" in warning and score.startswith("One-step prediction on")
+
+
+def test_fit_gives_the_one_step_error_too_in_closed_loop_and_its_refusal_names_a_flag(command):
+    for name, reference in ("run.csv", 2), ("still.csv", 0):
+        data = vk.plants.closed_loop(1, reference=reference, samples=600).data
+        pd.DataFrame({"u": data.u, "y": data.y}).to_csv(name, index=False)
+    out = command("fit", "run.csv", "--test", "run.csv", *QUICK).out
+    assert "Held-out free run on" in out and "Held-out one-step prediction on" in out
+    assert "pass --open-loop" in command("fit", "still.csv", *QUICK).err
+    assert "closed loop" not in command("fit", "run.csv", "--open-loop", *QUICK).out
+
+
 def test_extrapolation_is_one_line(command):
     save_model(degree=2)
     write_run("run.csv", 1, scale=5)
@@ -111,6 +148,10 @@ def test_extrapolation_is_one_line(command):
         ("simulate model.json fast.csv --out run.csv", "Pass --resample-to 0.5"),
         ("simulate model.json run.csv -i valve -i level", "The model takes ['valve']"),
         ("simulate model.json run.csv --warmup 5", "--output"),
+        ("simulate model.json run.csv --steps 5", "--steps predicts from measured outputs"),
+        ("simulate model.json run.csv -o level --steps 100000000", "steps"),
+        ("fit run.csv -i valve -o level --reference valve", "reference names every input"),
+        ("fit run.csv -o level --reference valve --open-loop", "Leave out reference or --open-loop"),
         ("simulate run.csv model.json", "run.csv"),
     ],
 )

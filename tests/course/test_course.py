@@ -220,3 +220,4 @@ def test_the_expected_error_grows_with_the_true_one_and_feedback_gives_the_contr
     gains, fits = seven.bias.to_numpy().T
     assert (gains[0], fits[0]) == pytest.approx((-0.5, 100), rel=0.01)
     assert (np.diff(gains) > 0).all() and gains[-1] == pytest.approx(1, abs=0.1)
+    assert seven.static_gain(seven.found) == pytest.approx(1, abs=0.15) and gains[2] < 0.8

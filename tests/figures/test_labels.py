@@ -60,6 +60,7 @@ def figures_with_names():
     figures = {
         "signals": vk.figures.signals(train, test),
         "comparison": vk.figures.comparison(dense, train, test),
+        "compare": vk.compare({OUTPUT: dense, INPUTS[3]: wiener}, [train, test], steps=5).plot(),
         "dependence": vk.figures.dependence_by_lag(selection),
         "unit square": vk.figures.unit_square(selection),
         "surface": vk.figures.error_surface(vk.surface(train, 1, 1, [0.2, 0.5], [-0.5, -0.2])),

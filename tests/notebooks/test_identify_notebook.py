@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,3 +74,48 @@ def test_a_constant_output_is_called_so_and_nothing_held_out_is_called_untested(
         run(table.assign(y=3.0), degree=1)
     scope, _ = run(table, structure="linear", read_options={"holdout": 0})
     assert repr(scope["verdict"]).startswith("An untested model")
+
+
+def loop_table(**options):
+    loop = vk.plants.closed_loop(1, samples=1000, **options)
+    return pd.DataFrame({"u": loop.data.u, "r": loop.reference, "y": loop.data.y})
+
+
+def test_a_right_model_s_poor_free_run_in_closed_loop_is_no_fault(run):
+    scope, recorded = run(loop_table(reference=1), reference="r", structure="linear")
+    words, overview = repr(scope["verdict"]), scope["shown"][-1]
+    loop = vk.plants.closed_loop(1, samples=1000, reference=1)
+    disturbance = (loop.data.y - lfilter(loop.numerator, loop.denominator, loop.data.u))[800:]
+    lagged = np.lib.stride_tricks.sliding_window_view(disturbance, 4)
+    unforeseeable = np.sqrt(np.linalg.lstsq(lagged[:, :-1], lagged[:, -1])[1][0] / len(lagged))
+    assert recorded["one_step_test_rmse"] == pytest.approx(unforeseeable, rel=0.1)
+    assert recorded["test_fit_percent"] < 50
+    assert words.startswith("A plausible model") and "One-step RMSE" in words and "Next: Use it" in words
+    assert overview["residuals"].passed and overview["experiment"].passed
+    assert "closed loop" in overview.skipped["uncertainty bands"] and scope["compared"].kind == "one-step"
+
+
+def test_no_error_of_an_unstable_model_is_called_free_run(run):
+    scope, recorded = run(loop_table(plant="unstable").drop(columns="r"))
+    model, train, test, overview = scope["model"], scope["train"], scope["test"], scope["shown"][-1]
+    figures = [vk.figures.comparison(model, train, test), scope["compared"].plot(), *overview.plot().values()]
+    texts = [repr(scope["verdict"]), repr(overview), *(figure.to_json() for figure in figures)]
+    assert model.is_unstable and recorded["error_kind"] == "one-step" and overview["residuals"].passed
+    assert not [text for text in texts if "free-run" in text.lower()]
+    with pytest.raises(ValueError, match="set point"):
+        vk.signals.suggest(model, train)
+
+
+def test_a_refusal_is_shown_without_a_traceback(run):
+    with pytest.raises(ValueError) as refusal:
+        run(loop_table(reference=0).drop(columns="r"))
+    [shown] = refusal.value._render_traceback_()
+    assert "cannot tell the plant from its controller" in shown
+
+
+def test_no_second_search_follows_an_interrupt(run, monkeypatch):
+    monkeypatch.setattr(
+        vk.widgets, "best_so_far", lambda *_, **__: lambda _: signal.raise_signal(signal.SIGINT)
+    )
+    scope, _ = run(two_inputs(300, 5))
+    assert scope["linear"] is None and "cut short" in repr(scope["verdict"])

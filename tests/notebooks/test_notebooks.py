@@ -21,7 +21,7 @@ def working_folder(tmp_path_factory):
 
 
 def test_every_notebook_is_shipped():
-    assert {"start", "explorer", "thesis", "identify", "inputs", "optimisers"} <= NOTEBOOKS.keys()
+    assert {"start", "explorer", "thesis", "identify", "inputs", "optimisers", "control"} <= NOTEBOOKS.keys()
     assert [name[:8] for name in NOTEBOOKS if "/" in name] == [f"course/{k}" for k in range(1, 8)]
 
 
@@ -48,6 +48,13 @@ def test_notebook_renders_as_a_report(name, working_folder):
     }
     assert [fault for fault, sign in faults.items() if sign in html] == []
     assert not list(working_folder.iterdir())
+
+
+def test_the_controller_does_on_the_true_plant_what_its_design_promised(working_folder):
+    values = run_once("control", folder=working_folder).values
+    assert (
+        values["true_peak"] == pytest.approx(values["promised_peak"], rel=0.1) and values["true_peak"] < 1.7
+    )
 
 
 def test_a_shipped_report_shows_its_plots_and_formulas_offline(working_folder, offline_page, tmp_path):

@@ -15,6 +15,7 @@ from ..compiled import one_blas_thread
 from ..data import Data, as_columns
 from ..estimation.estimate import Estimate
 from ..estimation.experiment import Experiment, WeightedRecord
+from ..estimation.feedback import caution_for
 from ..estimation.output_error import GROUPS
 from ..estimation.refinement import prepared, refine
 from ..model import Model
@@ -190,7 +191,7 @@ class Uncertainty(Result):
 def uncertainty(
     model: Model, train: Data, level: float = 0.95, *, output: Output = None, known_poles: bool | None = None
 ) -> Uncertainty:
-    """How well the training data determines the model; of a committee, its leader.
+    """How well the training data determines the model; of a committee, its leader. Not for a closed loop.
 
     Parameters
     ----------
@@ -217,6 +218,11 @@ def uncertainty(
     >>> band = bands.simulation(test, warmup=10)
     """
     committee, level = output_model(model, output), probability("level", level)
+    if committee.findings.closed_loop:
+        raise NotApplicable(
+            "Bands assume that the input does not depend on the noise, but the model was fitted to data from a "
+            "closed loop. Identify it from separate runs, and see how far those models differ."
+        )
     leader = leading_member(committee)
     system, size, row = leader.system, parameter_count(leader), leader.targets[0].votes[0].row
     if size > _MOST_PARAMETERS:
@@ -253,6 +259,8 @@ def uncertainty(
         )
     if len(sandwich.colours) < whole.n_outputs:
         notes.append("The data lacks outputs that share the model's states, so the band is too wide.")
+    if caution := caution_for(output_data(model, train, output)):
+        notes.append(f"{caution} The band leaves that bias out.")
     notes += leader_lines(committee, "The run and the band are those")
     return Uncertainty(model, leader, Propagation(leader.leader, problem, factor), level, tuple(notes))
 

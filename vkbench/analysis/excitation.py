@@ -37,7 +37,7 @@ _MOST_DRAWN = 5  # inputs
 
 @dataclass(frozen=True)
 class Check:
-    """`topic` is "levels", "band", "sampling" or "inputs"."""
+    """`topic` is "levels", "band", "sampling", "inputs" or "feedback"."""
 
     topic: str
     signal: str
@@ -137,10 +137,11 @@ def check_experiment(
             verdict = f"They move together (correlation {alike:.3f}), so their effects cannot be told apart."
             checks.append(Check("inputs", f"{one} and {two}", False, verdict))
     # identify has weighed the doubtful signs already.
-    is_cleared = (
-        model is not None and model.findings.validation is not None and not model.findings.closed_loop
-    )
-    if caution := caution_for(data, only_sure=is_cleared):
+    is_cleared = model is not None and model.findings.validation is not None
+    if model is not None and model.findings.closed_loop:
+        verdict = "The loop was closed, and the fit allows for that. Excite it through the set point."
+        checks.append(Check("feedback", data.output_name, True, verdict))
+    elif caution := caution_for(data, only_sure=is_cleared):
         checks.append(Check("feedback", data.output_name, False, caution))
     return ExperimentCheck(data, tuple(checks), omega / (data.dt or 1.0), spectra)
 

@@ -3,6 +3,9 @@
 The textbook bound of 1.96 / √N at every lag is crossed by a right model most of the time. Three things keep
 the stated false-alarm rate here: signals are whitened before they are correlated, each sum of products is
 scaled by its own spread, and the bound is for the largest of all lags and all tests together.
+
+In closed loop the controller answers the residual, so a right model's correlates with the present and later inputs and,
+if it is coloured, with earlier ones too. Only what is new in it, the one-step error, is tested, against earlier inputs.
 """
 
 from __future__ import annotations
@@ -18,8 +21,11 @@ from scipy.stats import rankdata
 from ..checks import Array, whole_number
 from ..data import Data, as_columns
 from ..estimation.autoregression import whitened
+from ..estimation.feedback import caution_for
 from ..filtering import without_trend
 from ..model import Model
+from ..model.score import kind_of
+from ..systems.structure import require_flag
 from ..systems.system import Structure
 from .integrators import integrator_count
 from .operating_point import OperatingPoint
@@ -50,7 +56,7 @@ _VERDICTS = {  # kind: (heading, passed, failed)
         "The residual follows the square of {0}: a nonlinearity is missing, so try a higher degree.",
     ),
     "squared output": (
-        "e with (free run)²",
+        "e with (model output)²",
         "No bend that follows the output is left.",
         "The residual follows the square of the model's output: a bend after the dynamics is missing.",
     ),
@@ -92,13 +98,21 @@ class Correlation:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ResidualTests(Result):
-    """`residual` is the measured output less the free run, records end to end; NaN where it is left out."""
+    """`residual` is the measured output less the free run, records end to end; NaN where it is left out.
+
+    In a `closed_loop` it is the one-step error instead.
+    """
 
     model: Model
     label: str
     residual: Array
     tests: tuple[Correlation, ...]
     false_alarm: float
+    closed_loop: bool = False
+
+    @property
+    def kind(self) -> str:
+        return kind_of(1 if self.closed_loop else None)
 
     def plot(self) -> go.Figure:
         return correlation_panels(self)
@@ -108,14 +122,18 @@ class ResidualTests(Result):
         return all(test.passed for test in self.tests)
 
     @property
+    def follows_input(self) -> bool:
+        """Whether a test fails that coloured noise alone would pass."""
+        return not all(test.passed for test in self.tests[1:])
+
+    @property
     def verdict(self) -> str:
         if self.passed:
             return "All tests pass: they find nothing left in the residual to model."
-        if all(test.passed for test in self.tests[1:]):
+        if not self.follows_input:
             return (
                 "The residual is coloured, though the tests find no trace of the input in it. Either the "
-                "noise is coloured, which does not bias a free-run fit to open-loop data, or the model misses "
-                "something that they cannot see."
+                "noise is coloured, or the model misses something that they cannot see."
             )
         return "The residual still depends on the input, so the model misses something."
 
@@ -123,10 +141,19 @@ class ResidualTests(Result):
         known = self.residual[~np.isnan(self.residual)]
         lines = [
             self.verdict,
-            f"The free-run residual e has mean {known.mean():.3g} and standard deviation {known.std():.3g} "
+            f"The {self.kind} residual e has mean {known.mean():.3g} and standard deviation {known.std():.3g} "
             f"on {len(known):,} samples. A right model with white noise fails any of these tests at most "
             f"{100 * self.false_alarm:g}% of the time.",
         ]
+        if self.closed_loop:
+            lines.append(
+                "In closed loop the controller answers the residual, so e is only what the model and a noise model "
+                "cannot foresee, and only earlier inputs are tested."
+            )
+            if not self.model.findings.closed_loop:
+                lines.append(
+                    "A free-run fit to such data can pass by imitating the controller: use vk.identify."
+                )
         if integrator_count(self.model):
             lines.append(
                 "An integrator never forgets the error of its start, so the tests leave that trend out."
@@ -145,8 +172,9 @@ def residual_tests(
     lags: int | None = None,
     warmup: int | None = None,
     false_alarm: float = 0.05,
+    closed_loop: bool | None = None,
 ) -> ResidualTests:
-    """Test whether the free-run residual still holds something that a model could explain.
+    """Test whether the residual still holds something that a model could explain.
 
     Parameters
     ----------
@@ -163,6 +191,9 @@ def residual_tests(
         `score`, and the correlations then also skip the model's memory.
     false_alarm : float
         The chance that a right model fails any test.
+    closed_loop : bool, optional
+        Whether a controller set the inputs of `data`. The residual is then the one-step error, and otherwise that
+        of the free run. By default true if the model was fitted in closed loop, or `data` has a sure sign of it.
 
     Returns
     -------
@@ -180,6 +211,9 @@ def residual_tests(
         probability("false_alarm", false_alarm),
     )
     model, data = output_model(model, output), output_data(model, data, output)
+    if closed_loop is None:
+        closed_loop = model.findings.closed_loop or caution_for(data) is not None
+    closed_loop = require_flag("closed_loop", closed_loop) or whole.is_unstable
     memory = max(OperatingPoint.of(model, name).memory for name in model.used_inputs)
     row = whole.output_names.index(model.output_name)
     # A plain model is scored from rest, but the tests would take that start for missing dynamics.
@@ -205,6 +239,9 @@ def residual_tests(
     # Wrong starts of integrators add a polynomial in time, with a term for each.
     e = joined(without_trend(own, integrator_count(model) - 1) for own in residuals)
     innovations = whitened(e)
+    if closed_loop and not whole.is_unstable:  # whose residual is one step ahead already
+        # Not `model.predict`, which leans on an ARX model wherever this one is wrong.
+        e, residual = innovations, whitened(residual)
     sizes = _normal_scores(np.abs(innovations))
     pairs: list[tuple[str, str | None, Array, Array]] = [("autocorrelation", None, e, e)]
     for column, name in enumerate(data.input_names):
@@ -225,8 +262,12 @@ def residual_tests(
     trained = (held_out is not False and model.findings.samples) or np.inf
     tests = []
     for kind, signal, later, earlier in pairs:
-        shifts = np.arange(kind in ("autocorrelation", "product"), reach + 1)
+        skips_present = kind in ("autocorrelation", "product") or (closed_loop and signal is not None)
+        shifts = np.arange(skips_present, reach + 1)
         values, spread = _correlations(later, earlier, shifts)
+        if closed_loop and kind == "input":
+            # What is new in the input may be a few set-point steps, too few for a sum to outgrow its own spread.
+            spread = np.full(len(shifts), count**-0.5)
         bound = -ndtri(false_alarm / len(pairs) / len(shifts) / 2) * spread
         if kind in ("input", "squared input", "squared output"):
             bound *= np.sqrt(1 + count / trained)
@@ -234,7 +275,7 @@ def residual_tests(
             bound += min(parameter_count(model) / trained, 0.2)
         tests.append(Correlation(kind, signal, shifts, values, bound))
     role = {None: "", True: ", held out", False: ", training"}[None if held_out is None else bool(held_out)]
-    return ResidualTests(model, data.label + role, residual, tuple(tests), false_alarm)
+    return ResidualTests(model, data.label + role, residual, tuple(tests), false_alarm, closed_loop)
 
 
 def _after(first: int, residual: Array) -> Array:
@@ -289,4 +330,6 @@ def correlation_panels(result: ResidualTests) -> go.Figure:
         panels.add(panel, go.Bar(x=test.lags, y=test.values, marker_color=colours, name="", showlegend=False))
         panels.axes(panel, "lag (samples)", "correlation")
     subject = text(f"{result.model.output_name} on {result.label}")
-    return panels.done(f"Free-run residual e of {subject}: a bar that leaves the grey band fails")
+    return panels.done(
+        f"{result.kind.capitalize()} residual e of {subject}: a bar that leaves the grey band fails"
+    )

@@ -51,6 +51,18 @@ def fit(
     degree: Annotated[int | None, _fixed("N", "the degree; 1 is linear")] = None,
     delay: Annotated[int | None, _fixed("N", "the input delay, in samples")] = None,
     feedthrough: Annotated[bool | None, _fixed("", "whether the output responds within the sample")] = None,
+    closed_loop: Annotated[
+        bool | None,
+        typer.Option(
+            "--closed-loop/--open-loop", help="Whether a controller set the inputs.  [default: test the data]"
+        ),
+    ] = None,
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="The controller's set point, which helps the fit. Repeat for more."
+        ),
+    ] = None,
     loss: Annotated[
         str | None, typer.Option(metavar="NAME", help="squares (default), or entropy for outliers.")
     ] = None,
@@ -64,6 +76,7 @@ def fit(
     """Identify a model from data files, and print its summary.
 
     Whatever is not fixed is chosen by the free-run error on held-out blocks of the data.
+    Data from a closed loop is fitted by prediction error.
 
     \b
       vkbench fit run1.csv run2.csv --input valve --output level --save model.json
@@ -78,26 +91,30 @@ def fit(
         _check_apart(save, [*files, *test, *read_options.get("output_file", [])])
         check_target(save)
     unseen: dict[str, Data] = {}
+    columns = list(dict.fromkeys([*inputs, *(reference or [])])) if inputs else None
     if len(files) == 1 and files[0] in datasets.NAMES:
-        data, official = training_and_test(files[0], inputs=inputs, output=outputs, **read_options)
+        data, official = training_and_test(files[0], inputs=columns, output=outputs, **read_options)
         entry = datasets.describe(files[0])
         unseen = {f"{data.label}, {label}": official.record(k) for k, label in enumerate(entry.test_labels)}
         warmup = entry.window if warmup is None else warmup
     else:
-        data = vk.read(files, inputs or None, outputs or None, **read_options)
+        data = vk.read(files, columns, outputs or None, **read_options)
+    set_points = [data.input_names[columns.index(key)] if columns else key for key in reference or []]
+    needed = [name for name in data.input_names if name not in set_points]
     for name in test:
         same_layout = {key: value for key, value in read_options.items() if key != "output_file"}
         unseen[name] = vk.read(name, inputs or None, outputs or None, **same_layout)
         _check_period(data.dt, unseen[name].dt, name)
-        places("input", unseen[name].input_names, data.input_names)  # refuse other columns before the work
+        places("input", unseen[name].input_names, needed)  # refuse other columns before the work
         places("output", unseen[name].output_names, data.output_names)
 
     choices = given(structure=structure, basis=basis, size=size, degree=degree, delay=delay)
     choices |= given(feedthrough=feedthrough, loss=loss, time_budget=time_budget, seed=seed)
+    choices |= given(closed_loop=closed_loop, reference=set_points or None)
     model = vk.identify(data, progress=sys.stderr.isatty(), **choices)
     if save:
         model.save(save)
-    scores = [_score(model, part, name, model.warmup_for(part, warmup)) for name, part in unseen.items()]
+    scores = [_score(model, part, name, warmup) for name, part in unseen.items()]
     if as_json:
         # A constant output has no fit, and JSON has no NaN.
         scores = json.loads(json.dumps(scores), parse_constant=lambda _: None)
@@ -105,7 +122,7 @@ def fit(
     else:
         print(
             model,
-            *(f"Held-out free run on {line}" for score in scores for line in _score_lines(score)),
+            *(f"Held-out {line}" for score in scores for line in _score_lines(score)),
             sep="\n",
         )
 
@@ -117,6 +134,10 @@ def simulate(
     inputs: options.Inputs = None,
     outputs: options.Outputs = None,
     warmup: options.Warmup = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="K", help="Predict K samples ahead from the measured outputs instead."),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Where to write.  [default: standard output]")
     ] = None,
@@ -127,22 +148,26 @@ def simulate(
 
     The inputs are found under the model's names for them, unless --input says otherwise.
     With --output, those measured columns are written beside the simulation, and the error is shown.
+    The run starts at rest unless --warmup is given. The error is by default after the model's own warm-up.
 
     \b
       vkbench simulate model.json new.csv --out simulated.csv
+      vkbench simulate model.json new.csv --output level --steps 5
     """
     import numpy as np
 
     from .. import writing
     from ..data import as_columns
     from ..files import read_inputs
+    from ..model.score import run_name
 
     output_file, output = read_options.pop("output_file", None), outputs or None
     model_file, file = _one_file(model_file), _one_file(file)
     if out:
         _check_apart(out, [model_file, file, *(output_file or [])])
-    if warmup and output is None and output_file is None:
-        raise ValueError("--warmup starts from measured outputs, so give their column with --output.")
+    if (warmup or steps) and output is None and output_file is None:
+        option = "--steps predicts" if steps else "--warmup starts"
+        raise ValueError(f"{option} from measured outputs, so give their column with --output.")
     model = vk.load_model(model_file)
     found = read_inputs(file, _input_keys(model, inputs), **read_options)
     if len(found.names) != len(model.input_names):
@@ -161,21 +186,15 @@ def simulate(
         for (_, y), record in zip(records, measured.records, strict=True):
             y[:, columns] = as_columns(record.y)
 
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", vk.ExtrapolationWarning)
-        results = {
-            kind: [run(u, y_start=y[: warmup or 0]) for u, y in records]
-            for kind, run in {"simulated": model.simulate, "expected error": model.expected_error}.items()
-        }
-    if caught:
-        more = f" Likewise in {len(caught) - 1} more records." if len(caught) > 1 else ""
-        tell(f"Warning: {caught[0].message}{more}")
+    results = {} if steps else _free_runs(model, records, warmup or 0)
     if measured:
         ordered = vk.Data.from_records(
             records, input_names=model.input_names, output_names=model.output_names
         )
-        for line in _score_lines(_score(model, ordered, str(file), warmup or 0)):
-            tell(f"Free run on {line}")
+        if steps:
+            results[run_name(steps)] = [model.predict(ordered, steps)]
+        for line in _score_lines(_score(model, ordered, str(file), warmup, steps)):
+            tell(line[0].upper() + line[1:])
     table = _simulation_table(found, measured, model.output_names, results)
     if out:
         with writing.replacing(out) as temporary:
@@ -211,6 +230,20 @@ def export(
         raise ValueError(f"--about takes a signal and a number, such as level=2.5, not {about}.") from None
     model, start = vk.load_model(_one_file(model_file)), levels if levels or working_point else None
     model.to_c(out, name, precision=precision, about=start, self_test=self_test)
+
+
+def _free_runs(model: "Model", records: list[tuple[Any, Any]], warmup: int) -> dict[str, list[Any]]:
+    """Each record's output and expected error, with one warning for all."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", vk.ExtrapolationWarning)
+        results = {
+            kind: [run(u, y_start=y[:warmup]) for u, y in records]
+            for kind, run in {"simulated": model.simulate, "expected error": model.expected_error}.items()
+        }
+    if caught:
+        more = f" Likewise in {len(caught) - 1} more records." if len(caught) > 1 else ""
+        tell(f"Warning: {str(caught[0].message).replace('model.predict', '--steps')}{more}")
+    return results
 
 
 def _input_keys(model: "Model", inputs: list[str] | None) -> list[str] | None:
@@ -277,21 +310,30 @@ def _check_period(wanted: float | None, found: float | None, source: object) -> 
         )
 
 
-def _score(model: "Model", data: "Data", name: str, warmup: int) -> dict[str, Any]:
-    score = model.score(data, warmup=warmup)
+def _score(
+    model: "Model", data: "Data", name: str, warmup: int | None, steps: int | None = None
+) -> dict[str, Any]:
+    """As `model.score` gives it. A free run says little in closed loop, so there "one_step" has that error too."""
+    warmup = model.warmup_for(data, warmup)
+    score = model.score(data, warmup, steps=steps)
     figures = {
         key: {"mse": it.mse, "rmse": it.rmse, "fit": it.fit}
         for key, it in score.outputs.items()
         if it.samples
     }
     pooled = {"data": name, "warmup": warmup, "mse": score.mse, "rmse": score.rmse, "fit": score.fit}
+    pooled |= {"kind": score.kind, "steps": score.steps}
+    if model.findings.closed_loop and score.steps is None:
+        pooled["one_step"] = _score(model, data, name, warmup, 1)
     return pooled | ({"outputs": figures} if len(score.outputs) > 1 else {})
 
 
 def _score_lines(score: dict[str, Any]) -> list[str]:
-    """One for each output."""
+    """One for each output and kind."""
+    from ..model.score import run_name
+
     parts = {f"{name} has ": own for name, own in score.get("outputs", {}).items()} or {"": score}
-    opening = f"{score['data']}, after {score['warmup']} warm-up samples"
+    opening = f"{run_name(score['steps'])} on {score['data']}, after {score['warmup']} warm-up samples"
     return [
         f"{opening}: {label}RMSE {own['rmse']:.4g}, fit {own['fit']:.1f}%" for label, own in parts.items()
-    ]
+    ] + (_score_lines(score["one_step"]) if "one_step" in score else [])

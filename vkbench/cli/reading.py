@@ -68,6 +68,8 @@ def advice_as_flags(message: str) -> str:
     """The reader's advice names Python arguments, which someone at a shell cannot pass."""
     for python, shell in {
         "time=False": "--no-time",
+        "closed_loop=False": "--open-loop",
+        "closed_loop=True": "--closed-loop",
         "resample=True, or a period in seconds,": "--resample, or --resample-to SECONDS,",
         "resample=True": "--resample",
         "resample=": "--resample-to",

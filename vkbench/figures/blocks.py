@@ -13,7 +13,7 @@ from ..analysis.frequency import output_response, variable_response
 from ..analysis.result import frequency_unit
 from ..checks import Array
 from ..drawing.panels import Panels
-from ..drawing.style import COLOURS, INK, RED, text
+from ..drawing.style import COLOURS, INK, RED, styled, text
 from ..model import Model
 from ..model.coefficients import function_labels
 from ..model.leader import leader_of
@@ -195,6 +195,11 @@ def nonlinearity(model: Model, output: str | int = 0) -> go.Figure:
     """
     model, row, remark = leader_of(model, output)
     system, scaling = model.system, model.scaling
+    if model.is_unstable:
+        title = (
+            f"The model of {text(model.output_name)} has no nonlinearity, and is unstable: it never settles"
+        )
+        return styled(go.Figure(layout={"xaxis_visible": False, "yaxis_visible": False}), title, 100)
     if isinstance(system, StateSpace):
         return _steady_answers(model, system, row, remark)
     assert isinstance(system, Series)

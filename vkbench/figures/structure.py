@@ -214,6 +214,9 @@ def candidates(model: Model, output: str | int = 0) -> go.Figure:
     title = f"The finalists and the best others of each structure: {len(findings.candidates)} candidates"
     title += f" ({len(kept)} shown)" * (len(kept) < len(findings.candidates))
     if not kept:
-        title = "No candidates were compared: the model's structure was given"
+        cause = (
+            "only a linear model can be unstable" if findings.unstable else "the model's structure was given"
+        )
+        title = f"No candidates were compared: {cause}"
         figure.update_xaxes(visible=False).update_yaxes(visible=False)
     return styled(figure, title, max(140 + 20 * len(kept), 260) if kept else 100)

@@ -9,21 +9,26 @@ import plotly.graph_objects as go
 
 from ..checks import Array
 from ..data import Data, as_columns, require_data
+from ..drawing.labels import within_width
+from ..drawing.panels import Panels
 from ..drawing.style import BLUE, COLOURS, GREEN, GREY, RED, SHADE, axis_number, envelope, styled, text
 from ..model import Model
 from ..model.matching import matching
-from ..model.score import Score, score_of
+from ..model.prediction import steps_for
+from ..model.score import Score, run_name, score_of
 
 __all__ = ["comparison", "signals"]
 
 _MOST_DIVIDERS, _POINTS = 30, 2500
+_MOST_PANELS = 20  # all the outputs of one experiment; more would be slow to draw and too long to read
+_LEGEND_WIDTH, _LEGEND_ROW = 0.25, 22  # of the figure; pixels
 _BAND, _BAND_WIDTH = "rgba(213, 94, 0, 0.2)", 2  # twice the expected error holds about nine samples in ten
 _LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
 
 Window = Sequence[float]  # from and to, on the time axis; empty for all of it
 
 
-class FreeRun(NamedTuple):
+class ScoredRun(NamedTuple):
     """A model's output for each record of `data`, its error, and perhaps the error `expected` at each sample."""
 
     data: Data
@@ -32,15 +37,31 @@ class FreeRun(NamedTuple):
     expected: list[Array] | None = None
 
     @classmethod
-    def of(cls, model: Model, data: Data, warmup: int | None = None, after: Data | None = None) -> "FreeRun":
+    def of(
+        cls,
+        model: Model,
+        data: Data,
+        warmup: int | None = None,
+        after: Data | None = None,
+        steps: int | None = None,
+    ) -> "ScoredRun":
         """The options and the error are those of `Model.score`."""
-        warmup = model.warmup_for(data, warmup, after)
-        return cls.scored(matching(model, data), model.simulate_records(data, warmup, after), warmup)
+        warmup, steps = model.warmup_for(data, warmup, after), steps_for(model, steps)
+        outputs = model.simulate_records(data, warmup, after, steps)
+        return cls.scored(matching(model, data), outputs, warmup, steps)
 
     @classmethod
-    def scored(cls, data: Data, outputs: list[Array], warmup: int = 0) -> "FreeRun":
+    def scored(
+        cls, data: Data, outputs: list[Array], warmup: int = 0, steps: int | None = None
+    ) -> "ScoredRun":
         measured, simulated = [y[warmup:] for _, y in data.records], [y[warmup:] for y in outputs]
-        return cls(data, outputs, score_of(data.output_names, measured, simulated, [0.0] * len(outputs)))
+        return cls(
+            data, outputs, score_of(data.output_names, measured, simulated, [0.0] * len(outputs), steps)
+        )
+
+    def of_output(self, name: str) -> "ScoredRun":
+        outputs = [as_columns(y)[:, self.data.output_index(name)] for y in self.outputs]
+        return ScoredRun(self.data.with_outputs(name), outputs, self.score.outputs[name])
 
 
 class _Timeline:
@@ -184,6 +205,8 @@ def comparison(
 ) -> go.Figure:
     """Measured against free-run output, with the held-out data shaded and in a band of the expected error.
 
+    An unstable model has its one-step prediction instead, and no band.
+
     Parameters
     ----------
     model : Model
@@ -203,31 +226,33 @@ def comparison(
     >>> train, test = vk.datasets.load("simulated-drive")
     >>> figure = vk.figures.comparison(vk.fit(train, vk.Kautz(0.9, -0.7, 4)), train, test, continued=True)
     """
-    training = FreeRun.of(model, train, warmup)
+    training = ScoredRun.of(model, train, warmup)
     if test is None:
         return comparison_of(training)
+    run = ScoredRun.of(model, test, after=train) if continued else ScoredRun.of(model, test, warmup)
+    if model.is_unstable:  # the expected error is that of a free run
+        return comparison_of(training, run)
     if continued:
-        run = FreeRun.of(model, test, after=train)
         pairs = zip(training.data.records, run.data.records, strict=True)
         expected = [
             model.expected_error(np.vstack([before.u, own.u]))[len(before.u) :] for before, own in pairs
         ]
     else:
-        run, first = FreeRun.of(model, test, warmup), model.warmup_for(test, warmup)
+        first = model.warmup_for(test, warmup)
         expected = [model.expected_error(u, y[:first]) for u, y in run.data.records]
     return comparison_of(training, run._replace(expected=expected))
 
 
-def comparison_of(train: FreeRun, test: FreeRun | None = None) -> go.Figure:
+def comparison_of(train: ScoredRun, test: ScoredRun | None = None) -> go.Figure:
     """The comparison of runs that are already made."""
-    title = f"{text(train.data.label)}: output and the model's free run"
+    title = f"{text(train.data.label)}: output and the model's {run_name(train.score.steps)}"
     below = {"y": 0, "yref": "container"}  # where it has room for a second line
     figure = go.Figure(comparison_parts(train, test)).update_layout(legend=below, margin={"t": 45, "b": 80})
     return styled(figure, title, 170 + 190 * train.data.n_outputs)
 
 
 def comparison_parts(
-    train: FreeRun, test: FreeRun | None = None, *, errors: bool = True, window: Window = ()
+    train: ScoredRun, test: ScoredRun | None = None, *, errors: bool = True, window: Window = ()
 ) -> dict[str, Any]:
     """The comparison as plain dictionaries, which are quick enough to follow a slider.
 
@@ -238,7 +263,9 @@ def comparison_parts(
         zip([train, test] if test else [train], ["training", "held-out test"], [BLUE, RED], strict=False)
     )
     headings = [
-        "; ".join(f"{kind}: free-run RMSE {run.score.outputs[name].rmse:.3g}" for run, kind, _ in runs)
+        "; ".join(
+            f"{kind}: {run.score.kind} RMSE {run.score.outputs[name].rmse:.3g}" for run, kind, _ in runs
+        )
         for name in names
     ]
     several, traces = len(names) > 1, []
@@ -248,7 +275,7 @@ def comparison_parts(
         for part, (run, kind, colour) in enumerate(runs):
             name, own = "model, held out" if part else "model", [as_columns(y)[:, row] for y in run.outputs]
             if errors and not several:
-                name = f"{kind}: free-run MSE {run.score.mse:.3g}, RMSE {run.score.rmse:.3g}"
+                name = f"{kind}: {run.score.kind} MSE {run.score.mse:.3g}, RMSE {run.score.rmse:.3g}"
             measured.append(_measured(timeline, part, run.data, row))
             simulated.append(timeline.line(part, own, colour, name=name, legendgroup=name, hoverinfo="x+y"))
             if run.expected is not None:
@@ -265,9 +292,9 @@ def comparison_parts(
 
 
 def overlay_parts(
-    train: Data, test: Data | None, runs: Mapping[str, Sequence[FreeRun]], window: Window = ()
+    train: Data, test: Data | None, runs: Mapping[str, Sequence[ScoredRun]], window: Window = ()
 ) -> dict[str, Any]:
-    """Several models' free runs on `train` and `test` in one plot, a colour each."""
+    """Several models' runs on `train` and `test` in one plot, a colour each."""
     timeline = _Timeline(train, test, window)
     measured = [_measured(timeline, part, data) for part, data in enumerate([train, test]) if data]
     simulated = [
@@ -281,6 +308,36 @@ def overlay_parts(
         **_range_around(measured, simulated or measured),
     }
     return {"data": measured + simulated, "layout": layout}
+
+
+def overlay_panels(runs: Mapping[tuple[str, str], Mapping[str, ScoredRun]]) -> go.Figure:
+    """A panel for each experiment and output, with the run of each model that has that output."""
+    shown = dict(itertools.islice(runs.items(), _MOST_PANELS))
+    models = dict.fromkeys(name for own in shown.values() for name in own)
+    firsts = [next(iter(own.values())) for own in shown.values()]
+    headings = [
+        text(f"{experiment}. {first.score.kind.capitalize()} RMSE: ")
+        + "; ".join(f"{text(name)} <b>{run.score.rmse:.3g}</b>" for name, run in own.items())
+        for ((experiment, _), own), first in zip(shown.items(), firsts, strict=True)
+    ]
+    panels = Panels(headings, columns=1, height=max(200, _LEGEND_ROW * (len(models) + 1) // len(shown)))
+    listed = set()
+    for panel, (own, first) in enumerate(zip(shown.values(), firsts, strict=True)):
+        parts = overlay_parts(first.data, None, {name: [own[name]] if name in own else [] for name in models})
+        for trace in parts["data"]:
+            label = within_width(name := trace["name"], _LEGEND_WIDTH)
+            panels.add(panel, trace | {"name": label, "showlegend": name not in listed})
+            listed.add(name)
+        layout, number = parts["layout"], axis_number(panel)
+        for axis in "xy":
+            wanted = {
+                key: value for key, value in layout[f"{axis}axis"].items() if key not in ("anchor", "domain")
+            }
+            panels.figure.layout[f"{axis}axis{number}"].update(wanted)
+        place = {"xref": f"x{number}", "yref": f"y{number} domain"}
+        panels.figure.layout.shapes += tuple(shape | place for shape in layout["shapes"])
+    cut = f" (the first {len(shown)} of {len(runs)} panels)" * (len(shown) < len(runs))
+    return panels.done(f"The output and each model's {run_name(firsts[0].score.steps)}{cut}")
 
 
 def _measured(timeline: _Timeline, part: int, data: Data, column: int = 0) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import limits
 from ..checks import Array, whole_number
 from ..data import Data, Record, as_columns, require_data
 from ..export import model_file
@@ -19,7 +18,7 @@ from . import summary
 from .contents import Contents
 from .equilibrium import About, equilibrium, state_of
 from .matching import input_array, matching, output_array
-from .prediction import predictor_for, predictors
+from .prediction import predictor_for, predictors, require_steps, steps_for
 from .score import Score, score_of
 from .stream import Stream
 from .trust import Run, excess, expected_error, warn_if_far_beyond
@@ -105,7 +104,7 @@ class Model(Contents):
         >>> vk.fit(train, vk.Kautz(0.9, -0.7, 6)).predict(test, steps=5).shape
         (100,)
         """
-        steps, parts = _require_steps(steps), []
+        steps, parts = require_steps(steps), []
         for u, y in matching(self, data).records:
             early = self.warmup + steps - 1  # before this, not all the outputs that set the state may be used
             parts.append(Stream(self, self.rest_state).predicted(u[:early], y[:early], steps))
@@ -190,7 +189,7 @@ class Model(Contents):
         >>> (y,) = vk.fit(train, vk.Kautz(0.9, -0.7, 6)).simulate_records(test, after=train)
         """
         data, warmup = matching(self, data), self.warmup_for(data, warmup, after)
-        steps = self._steps_for(steps)
+        steps = steps_for(self, steps)
         if after is None:
             return [
                 Stream.started(self, u, as_columns(y)[:warmup]).predicted(u, y, steps)
@@ -202,9 +201,6 @@ class Model(Contents):
             )
         pairs = zip(matching(self, after).records, data.records, strict=True)
         return [self._continued(before, record, steps) for before, record in pairs]
-
-    def _steps_for(self, steps: int | None) -> int | None:
-        return _require_steps(steps) if steps is not None else 1 if self.is_unstable else None
 
     def _continued(self, before: Record, record: Record, steps: int | None) -> Array:
         u, measured = (np.concatenate(pair) for pair in zip(before, record, strict=True))
@@ -250,7 +246,7 @@ class Model(Contents):
         """
         warmup = self.warmup_for(data, warmup, after)
         simulated, data = self.simulate_records(data, warmup, after, steps), matching(self, data)
-        return self._scored(data, simulated, warmup, self._steps_for(steps))
+        return self._scored(data, simulated, warmup, steps_for(self, steps))
 
     def _scored(self, data: Data, simulated: list[Array], warmup: int, steps: int | None) -> Score:
         return score_of(
@@ -497,10 +493,6 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     return model_file.read(path, Model)
 
 
-def _require_steps(steps: int) -> int:
-    return whole_number("steps", steps, 1, limits.MAX_STEPS)
-
-
 def _middle_half(u: Array) -> tuple[float, ...]:
     """Each input's mean without its highest and lowest quarter: a start-up hardly moves that."""
     ordered = np.sort(u, axis=0)
@@ -514,7 +506,7 @@ def scored_on(model: Model, train: Data, lazily: bool, **others: Any) -> Model:
     `others` has a function for each further finding.
     """
     runs = cache(lambda: model.simulate_records(train))
-    score = cache(lambda: model._scored(train, runs(), model.warmup_for(train), model._steps_for(None)))
+    score = cache(lambda: model._scored(train, runs(), model.warmup_for(train), steps_for(model, None)))
     targets = []
     for column, target in enumerate(model.targets):
         results: dict[str, Any] = others | {

@@ -6,11 +6,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..checks import Array
+from .. import limits
+from ..checks import Array, whole_number
 from ..data import Data, as_columns
 from ..estimation.prediction import fitted_predictor
 from ..systems.predictor import Observer, Predictor
 from .contents import Contents
+
+
+def require_steps(steps: int) -> int:
+    return whole_number("steps", steps, 1, limits.MAX_STEPS)
+
+
+def steps_for(model: Contents, steps: int | None) -> int | None:
+    """How far ahead a score looks: by default None, for a free run, but one step if that would diverge."""
+    return require_steps(steps) if steps is not None else 1 if model.is_unstable else None
 
 
 def predictors(model: Contents) -> list[Predictor]:

@@ -52,6 +52,10 @@ def kind_of(steps: int | None) -> str:
     return "free-run" if steps is None else "one-step" if steps == 1 else f"{steps}-step"
 
 
+def run_name(steps: int | None) -> str:
+    return "free run" if steps is None else f"{kind_of(steps)} prediction"
+
+
 def score_of(
     names: Sequence[str],
     measured: Sequence[Array],

@@ -147,6 +147,11 @@ def suggest(
     """
     no_unknown_options(unknown, ("samples", "limits", "seed"))
     train = matching(require_model(model), train)
+    if model.is_unstable:
+        raise ValueError(
+            "The model is unstable, so no input can be applied to the plant without its controller. Keep the loop "
+            "closed, and add a signal such as vk.signals.multisine to the set point."
+        )
     memory = max(
         OperatingPoint.of(own, name).memory for own in model.outputs.values() for name in own.used_inputs
     )

@@ -14,6 +14,7 @@ _HOMES = {
     "sliders": "controls",
     "best_so_far": "interim",
     "verdict": "conclusion",
+    "plain_errors": "refusals",
     "fold": "folding",
     "return_here": "scrolling",
     "save_model": "saving",

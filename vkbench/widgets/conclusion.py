@@ -4,18 +4,21 @@ import html
 import math
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..analysis import check_experiment
+from ..analysis import NotApplicable, check_experiment, residual_tests
 from ..data import Data
 from ..drawing.style import GREEN, ORANGE, RED
 from ..estimation.examination import examined
+from ..estimation.excerpts import excerpt_of
 from ..model import Model
 from ..model.matching import matching
-from ..model.score import Score
+from ..model.prediction import steps_for
+from ..model.score import Score, kind_of
 from ..model.trust import excess
 from ..systems.system import Structure
 from .source import Source
@@ -27,6 +30,7 @@ _WORTH_IT = 0.9  # a nonlinear model earns its terms below this share of the lin
 _EXTRAPOLATED = 0.2  # of the training range; fresh data of the same kind strays less far beyond it
 _FEW_SAMPLES = 50
 _MOST_LIMITS = 4
+_TESTED_SAMPLES, _TESTED_RECORDS = 20_000, 20  # enough for residual tests, and quick
 
 _IN_WORDS = {
     Structure.CONSTANT: "the output's mean, whatever the input",
@@ -50,14 +54,33 @@ class _Limit(NamedTuple):
     remedy: str = ""
 
 
+_MISSES_INPUT = _Limit(
+    "The one-step error still depends on earlier inputs, so the model misses something.",
+    "Log a run with larger changes of set point, and identify again with the structure left open.",
+)
+_IN_OPEN_LOOP = "Use it with model.simulate(u), and check it on a new experiment."
+_IN_CLOSED_LOOP = (
+    "Use it with model.predict(data, steps), or design a controller on vk.analysis.linearised(model). "
+    "Check it on a run with larger changes of set point, or under another controller."
+)
+
+
 class _Evidence(NamedTuple):
-    """What there is on one output."""
+    """What there is on one output. `one_step` is only there for a closed loop."""
 
     model: Model
     train: Data
     test: Data | None
     score: Score | None
     linear: Score | None
+    one_step: Score | None
+
+    @property
+    def is_disturbed(self) -> bool:
+        """Whether the fit cannot judge the model: in closed loop a right one's free run may be poor, or diverge."""
+        if not (self.score and self.one_step) or math.isnan(self.score.fit):
+            return False
+        return self.score.steps is not None or self.score.fit < _GOOD_FIT
 
 
 class _Judgement(NamedTuple):
@@ -68,10 +91,15 @@ class _Judgement(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """`score` and `linear_score` are the free-run errors on the held-out data, or None without any."""
+    """The errors on the held-out data, or None without any.
+
+    `score` and `linear_score` are in free run, or one step ahead if the model is unstable. `one_step_score` is only
+    there for a closed loop.
+    """
 
     score: Score | None
     linear_score: Score | None
+    one_step_score: Score | None
     _judgements: list[_Judgement]
     _saved: str
 
@@ -79,7 +107,8 @@ class Verdict:
     def columns(self) -> dict[str, float]:
         """The errors under names for `vk.report.record`. Of several outputs, each has its own too."""
         columns = {}
-        for prefix, score in ("", self.score), ("linear_", self.linear_score):
+        scores = {"": self.score, "linear_": self.linear_score, "one_step_": self.one_step_score}
+        for prefix, score in scores.items():
             own = score.outputs if score and len(score.outputs) > 1 else {}
             for ending, part in {"": score, **{f" {name}": part for name, part in own.items()}}.items():
                 if part is not None:
@@ -130,25 +159,28 @@ def verdict(
     >>> found.score.fit > 0
     True
     """
-    score, linear_score = source.score(model), source.score(linear) if linear else None
+    score, linear_score, one_step = source.score(model), None, None
+    if score and (test := source.test):
+        warmup = model.warmup_for(test, source.warmup)  # so that all are of the same samples
+        linear_score = linear.score(test, warmup, steps=score.steps) if linear else None
+        one_step = model.score(test, warmup, steps=1) if model.findings.closed_loop else None
     judgements = [
         _judged(
             _Evidence(
                 own,
                 matching(own, source.train.with_outputs(name)),
                 source.test and matching(own, source.test.with_outputs(name)),
-                score and score.outputs[name],
-                linear_score and linear_score.outputs[name],
+                *(whole and whole.outputs[name] for whole in (score, linear_score, one_step)),
             )
         )
         for name, own in model.outputs.items()
     ]
     where = f"The model is saved as {os.fspath(saved)}; vk.load_model reads it back." if saved else ""
-    return Verdict(score, linear_score, judgements, where)
+    return Verdict(score, linear_score, one_step, judgements, where)
 
 
 def _judged(evidence: _Evidence) -> _Judgement:
-    model, train, _, score, linear = evidence
+    model, train, _, score, _, _ = evidence
     name = model.output_name
     if not np.ptp(train.y[~np.isnan(train.y)]):
         remedy = "Check that the right column is the output, and that its sensor worked."
@@ -158,6 +190,8 @@ def _judged(evidence: _Evidence) -> _Judgement:
     limits = list(_limits(evidence))
     if score is None or math.isnan(score.fit):
         grade, colour = "An untested", ORANGE
+    elif evidence.is_disturbed:
+        grade, colour = "A rough" if _MISSES_INPUT in limits else "A plausible", ORANGE
     elif score.fit < _USABLE_FIT:
         grade, colour = "A poor", RED
     else:
@@ -165,15 +199,13 @@ def _judged(evidence: _Evidence) -> _Judgement:
             ("A good", ORANGE if limits else GREEN) if score.fit >= _GOOD_FIT else ("A rough", ORANGE)
         )
     remedies = [limit.remedy for limit in limits if limit.remedy]
-    if score is not None and score.fit < _USABLE_FIT:
+    if colour == RED:
         remedies[0] = f"Do not rely on it. {remedies[0]}"
     lines = {
         "The model": _in_words(model),
-        "Its error": _errors(model, score, linear),
+        "Its error": _errors(evidence),
         "Trust": " ".join([*(limit.reason for limit in limits[:_MOST_LIMITS]), _range(model)]),
-        "Next": remedies[0]
-        if remedies
-        else "Use it with model.simulate(u), and check it on a new experiment.",
+        "Next": remedies[0] if remedies else _IN_CLOSED_LOOP if model.findings.closed_loop else _IN_OPEN_LOOP,
     }
     return _Judgement(f"{grade} model of {name} in {train.label}", colour, lines)
 
@@ -184,19 +216,35 @@ def _in_words(model: Model) -> str:
     words += f"{_IN_WORDS[model.system.structure]}."
     if idle := [name for name in model.input_names if name not in model.used_inputs]:
         words += f" It does as well without {', '.join(idle)}."
+    if model.findings.closed_loop:
+        words += " The loop was closed, so it was fitted by prediction error."
+    if model.is_unstable:
+        words += " It is unstable without a controller, and has no free run."
     return words + f" It leads a committee of {count} models, whose outputs are combined." * (count > 1)
 
 
-def _errors(model: Model, score: Score | None, linear: Score | None) -> str:
+def _errors(evidence: _Evidence) -> str:
+    model, _, _, score, linear, one_step = evidence
+
     def figures(score: Score) -> str:
         return f"{score.rmse:.3g}" + f" (fit {score.fit:.1f}%)" * (not math.isnan(score.fit))
 
     if score is None:
-        blocks = model.findings.held_out_rmse
-        own = f" On held-out blocks of the training data the free-run RMSE is {blocks:.3g}." if blocks else ""
+        blocks, kind = model.findings.held_out_rmse, kind_of(steps_for(model, None))
+        own = f" On held-out blocks of the training data the {kind} RMSE is {blocks:.3g}." if blocks else ""
         return f"No data was kept aside.{own}"
     beside = f", against {figures(linear)} for the best linear model" if linear else ""
-    return f"Free-run RMSE {figures(score)} on {score.samples:,} held-out samples that chose nothing{beside}."
+    if linear and linear.kind != score.kind:
+        beside += f" ({linear.kind})"
+    words = f"{score.kind.capitalize()} RMSE {figures(score)} on {score.samples:,} held-out samples"
+    words += f" that chose nothing{beside}."
+    if one_step and score.steps is None:
+        words += f" One-step RMSE {figures(one_step)}."
+        words += (
+            " The free run lacks the disturbances that the controller answered, so a right model's can be poor too."
+            * evidence.is_disturbed
+        )
+    return words
 
 
 def _range(model: Model) -> str:
@@ -207,7 +255,7 @@ def _range(model: Model) -> str:
 
 def _limits(evidence: _Evidence) -> Iterator[_Limit]:
     """The gravest first."""
-    model, train, test, score, linear = evidence
+    model, train, test, score, _, _ = evidence
     if model.findings.expected_rmse and not model.findings.validation:
         yield _Limit("The search was cut short.", "Run it again, with more time.")
     if test is None or score is None:
@@ -216,9 +264,9 @@ def _limits(evidence: _Evidence) -> Iterator[_Limit]:
             "Hold out some data, and run again.",
         )
     else:
-        yield from _limits_from_the_test(model, test, score, linear)
+        yield from _limits_from_the_test(evidence, test, score)
     try:
-        faults = examined(train).notes[0] + [
+        faults = examined(train, model.findings.closed_loop).notes[0] + [
             f"{c.signal}: {c.verdict}" for c in check_experiment(train, model).warnings
         ]
     except ValueError as fault:
@@ -226,8 +274,28 @@ def _limits(evidence: _Evidence) -> Iterator[_Limit]:
     yield from (_Limit(fault, "Mend the experiment as said above, and identify again.") for fault in faults)
 
 
-def _limits_from_the_test(model: Model, test: Data, score: Score, linear: Score | None) -> Iterator[_Limit]:
-    blocks, furthest = model.findings.held_out_rmse, max(excess(model, u)[1] for u, _ in test.records)
+def _limits_under_feedback(model: Model, train: Data, one_step: Score) -> Iterator[_Limit]:
+    """What is left to judge by where the fit cannot: the one-step error, which owes nothing to earlier inputs."""
+    train = excerpt_of(train, _TESTED_SAMPLES, _TESTED_RECORDS)
+    yield from _surprise(one_step, model.score(train, steps=1).rmse, "one-step error", "the training data")
+    # The held-out part has too few changes of set point for these tests to find much.
+    with suppress(NotApplicable):
+        if residual_tests(model, train, held_out=False).follows_input:
+            yield _MISSES_INPUT
+    yield _Limit("Data from the same loop is only a weak test of the plant's gain.")
+
+
+def _surprise(score: Score, foreseen: float | None, error: str, where: str) -> Iterator[_Limit]:
+    if foreseen and score.rmse > _SURPRISE * foreseen and score.fit < _NEARLY_EXACT:
+        yield _Limit(
+            f"The {error} is {score.rmse / foreseen:.1f} times that on {where}.",
+            "Look for what differs in the shaded part: a drift, a disturbance or another operating point.",
+        )
+
+
+def _limits_from_the_test(evidence: _Evidence, test: Data, score: Score) -> Iterator[_Limit]:
+    model = evidence.model
+    furthest = max(excess(model, u)[1] for u, _ in test.records)
     if math.isnan(score.fit):
         yield _Limit(
             "The held-out output is constant, so it tests little.",
@@ -238,11 +306,16 @@ def _limits_from_the_test(model: Model, test: Data, score: Score, linear: Score 
             f"The held-out inputs go beyond the training range, by up to {furthest:.0%} of it.",
             "Train on an experiment that covers all the inputs that you need.",
         )
-    if blocks and score.rmse > _SURPRISE * blocks and score.fit < _NEARLY_EXACT:
-        yield _Limit(
-            f"The error is {score.rmse / blocks:.1f} times that on held-out blocks of the training data.",
-            "Look for what differs in the shaded part: a drift, a disturbance or another operating point.",
-        )
+    if evidence.one_step and evidence.is_disturbed:
+        yield from _limits_under_feedback(model, evidence.train, evidence.one_step)
+    else:
+        yield from _limits_from_the_fit(model, score, evidence.linear)
+    if score.samples < _FEW_SAMPLES:
+        yield _Limit("So few held-out samples make the error uncertain.", "Record a longer experiment.")
+
+
+def _limits_from_the_fit(model: Model, score: Score, linear: Score | None) -> Iterator[_Limit]:
+    yield from _surprise(score, model.findings.held_out_rmse, "error", "held-out blocks of the training data")
     if score.fit < _USABLE_FIT:
         yield _Limit(
             "It does no better than the output's mean."
@@ -254,5 +327,3 @@ def _limits_from_the_test(model: Model, test: Data, score: Score, linear: Score 
         yield _Limit(
             "The linear model does about as well, or better.", 'Consider it: set structure = "linear".'
         )
-    if score.samples < _FEW_SAMPLES:
-        yield _Limit("So few held-out samples make the error uncertain.", "Record a longer experiment.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data import Data, one_output
 from ..estimation.excerpts import Place, excerpt
-from ..figures.time_series import FreeRun
+from ..figures.time_series import ScoredRun
 from ..model import Model
 from ..searching import Result, Search
 from ..searching.pole_problem import PoleProblem
@@ -29,7 +29,7 @@ class Fitted(NamedTuple):
 
     setting: Setting
     model: Model
-    runs: list[FreeRun]
+    runs: list[ScoredRun]
 
     @property
     def errors(self) -> dict[str, float]:
@@ -60,19 +60,19 @@ class Split:
         That differs only for a basis that outlasts the record, whose initial state takes longer to find than the fit.
         """
         model = setting.fit(self.train)
-        runs = [FreeRun.of(model, self.train, 0)]
+        runs = [ScoredRun.of(model, self.train, 0)]
         if self.test is None:
             return Fitted(setting, model, runs)
         if not self.continued:
-            runs.append(FreeRun.of(model, self.test, self.warmup))
+            runs.append(ScoredRun.of(model, self.test, self.warmup))
         elif hurried:
             pairs = zip(self.train.records, self.test.records, strict=True)
             outputs = [
                 model.stream().advance(np.vstack([before.u, own.u]))[len(before.u) :] for before, own in pairs
             ]
-            runs.append(FreeRun.scored(self.test, outputs))
+            runs.append(ScoredRun.scored(self.test, outputs))
         else:
-            runs.append(FreeRun.of(model, self.test, after=self.train))
+            runs.append(ScoredRun.of(model, self.test, after=self.train))
         return Fitted(setting, model, runs)
 
     def fitted(self, setting: Setting) -> Fitted:
@@ -115,11 +115,11 @@ class Split:
                 return self
         return replace(self, train=train, test=test, continued=False, places=places)
 
-    def view_of(self, whole: Fitted) -> list[FreeRun]:
+    def view_of(self, whole: Fitted) -> list[ScoredRun]:
         """This excerpt's stretches of runs over all the data, with the errors of the whole."""
         assert self.places is not None
         return [
-            FreeRun(_cut(run.data, places), [run.outputs[k][part] for k, part in places], run.score)
+            ScoredRun(_cut(run.data, places), [run.outputs[k][part] for k, part in places], run.score)
             for run, places in zip(whole.runs, self.places, strict=True)
         ]
 

@@ -6,7 +6,7 @@ import ipywidgets
 from IPython.display import HTML, display
 
 from ..data import Data, require_data
-from ..figures.time_series import FreeRun, comparison_parts
+from ..figures.time_series import ScoredRun, comparison_parts
 from ..model import Model
 from .cells import on_end
 from .live import Status
@@ -14,7 +14,9 @@ from .time_plot import TimePlot
 
 
 def best_so_far(train: Data, *, interactive: bool = True) -> Callable[[Model], None] | None:
-    """A `callback` for `vk.identify` that draws each model's free run. The picture goes when the cell ends.
+    """A `callback` for `vk.identify` that draws each model's free run, or in closed loop its one-step prediction.
+
+    The picture goes when the cell ends.
 
     Parameters
     ----------
@@ -40,8 +42,9 @@ def best_so_far(train: Data, *, interactive: bool = True) -> Callable[[Model], N
     output = display(box, display_id=True)
 
     def show(model: Model) -> None:
-        run = FreeRun.of(model, train)
-        words = f"Best so far: {model.structure}, with a fit of {run.score.fit:.1f}% to the training data."
+        run = ScoredRun.of(model, train, steps=1 if model.findings.closed_loop else None)
+        fit = f"{run.score.kind} fit of {run.score.fit:.1f}%"
+        words = f"Best so far: {model.structure}, with a {fit} to the training data."
         status.say(f"{words} Interrupt the kernel to stop the search.", "prompt")
         height, margin = 180 + 80 * train.n_outputs, {"t": 45}  # low, to keep the progress bar in view
         view.plot(train, lambda window: comparison_parts(run, window=window), height=height, margin=margin)

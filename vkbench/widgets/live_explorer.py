@@ -13,7 +13,7 @@ from typing import Any
 import ipywidgets
 
 from ..data import column_of
-from ..figures.time_series import FreeRun, Window, comparison_parts
+from ..figures.time_series import ScoredRun, Window, comparison_parts
 from ..searching import Result, Search
 from ..searching.poles import Poles
 from ..searching.stepping import usual_region
@@ -375,7 +375,7 @@ class LiveExplorer(Exploration):
             self._move(self._before_click[0] if self.result is None else self.result.poles)
 
 
-def _output_parts(runs: list[FreeRun], remark: str, window: Window) -> dict[str, Any]:
+def _output_parts(runs: list[ScoredRun], remark: str, window: Window) -> dict[str, Any]:
     parts = comparison_parts(*runs, errors=False, window=window)
     parts["layout"]["xaxis"]["title"]["text"] += remark
     return parts

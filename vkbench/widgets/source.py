@@ -96,7 +96,7 @@ class Source:
             follower()
 
     def score(self, model: Model) -> Score | None:
-        """A model's free-run error on the held-out data, if there is any.
+        """A model's error on the held-out data, if there is any: in free run, or one step ahead if it is unstable.
 
         Parameters
         ----------
