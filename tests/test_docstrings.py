@@ -17,6 +17,7 @@ API = (Path(__file__).parents[1] / "docs/api.md").read_text(encoding="utf-8")
 DEEPER = [
     "marquardt.marquardt_steps",
     "marquardt.Settings",
+    "model.stream.Stream.forecast",
     "searching.ants.ants",
     "searching.bayes.BayesianOptimiser",
     "searching.box.minimise",

@@ -109,8 +109,8 @@ def test_no_error_of_an_unstable_model_is_called_free_run(run):
 def test_a_refusal_is_shown_without_a_traceback(run):
     with pytest.raises(ValueError) as refusal:
         run(loop_table(reference=0).drop(columns="r"))
-    [shown] = refusal.value._render_traceback_()
-    assert "cannot tell the plant from its controller" in shown
+    shown = " ".join(refusal.value._render_traceback_())
+    assert shown == str(refusal.value) and "cannot tell the plant from its controller" in shown
 
 
 def test_no_second_search_follows_an_interrupt(run, monkeypatch):

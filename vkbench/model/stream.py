@@ -57,7 +57,25 @@ class Stream:
         return self._called(u, y)
 
     def forecast(self, u: ArrayLike) -> Array:
-        """The outputs that would follow for these inputs, given the measurements so far. The stream stays as it is."""
+        """The outputs that would follow for these inputs, given the measurements so far. The stream stays as it is.
+
+        Parameters
+        ----------
+        u : array
+            The inputs to come.
+
+        Returns
+        -------
+        array
+            Shaped like the result of `Model.simulate`.
+
+        Examples
+        --------
+        >>> stream = vk.fit(train := vk.plants.drive(), vk.Kautz(0.9, -0.7, 6)).stream()
+        >>> _ = stream(train.u, train.y)
+        >>> stream.forecast([1.0] * 20).shape
+        (20,)
+        """
         return replace(self, observers=deepcopy(self.observers))._called(u, None)
 
     def _called(self, u: ArrayLike, y: ArrayLike | None) -> Array:

@@ -1,12 +1,15 @@
 """`plain_errors`: a refusal as a message, where a notebook would bury it under a traceback."""
 
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_LETTERS = 100  # a line; JupyterLab would break a longer one in mid-word
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Within this block, a notebook shows a ValueError or ImportError as its message alone, and still stops.
+    """Within this block, a notebook shows a ValueError as its message alone, and still stops.
 
     Returns
     -------
@@ -19,7 +22,7 @@ def plain_errors() -> Iterator[None]:
     """
     try:
         yield
-    except (ValueError, ImportError) as error:
-        lines = [str(error)]
-        error._render_traceback_ = lambda: lines  # type: ignore[union-attr]  # IPython's hook
+    except ValueError as error:
+        lines = textwrap.wrap(str(error), _LETTERS, break_on_hyphens=False, break_long_words=False)
+        error._render_traceback_ = lambda: lines  # type: ignore[attr-defined]  # IPython's hook
         raise
