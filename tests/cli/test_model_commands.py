@@ -91,6 +91,8 @@ def test_simulate_writes_from_rest_but_scores_after_the_model_s_warmup(command):
         abs(pd.read_csv(io.StringIO(result.out))["level (simulated)"][0]) < 0.01 < 0.8 < table.level.iloc[0]
     )
     assert f"after {model.warmup} warm-up samples" in result.err and "fit 100.0%" in result.err
+    table.assign(level=table.level[:5]).to_csv("few.csv", index=False)
+    assert "after 0 warm-up samples" in command("simulate", "model.json", "few.csv", "-o", "level").err
 
 
 def test_an_unstable_plant_is_fitted_with_its_reference_and_predicted(command):

@@ -193,6 +193,8 @@ def simulate(
         )
         if steps:
             results[run_name(steps)] = [model.predict(ordered, steps)]
+        if warmup is None and all(np.isnan(y[model.warmup_for(ordered) :]).all() for _, y in records):
+            warmup = 0  # so few outputs are no reason to withhold the simulation
         for line in _score_lines(_score(model, ordered, str(file), warmup, steps)):
             tell(line[0].upper() + line[1:])
     table = _simulation_table(found, measured, model.output_names, results)

@@ -96,7 +96,7 @@ def log_ticks(values: Array) -> dict[str, Any]:
     """Ticks for a logarithmic axis over `values`: enough to read it, each with its whole number."""
     positive = values[values > 0]
     decades = np.ptp(np.log10(positive)) if len(positive) else 0.0
-    if decades < 0.8:
+    if 0 < decades < 0.8:  # about a single value, plotly shows two decades
         return {"type": "log", "minorloglabels": "complete"}
     return {"type": "log", "minorloglabels": "complete", "dtick": "D2" if decades < 2.1 else 1 + decades // 8}
 
