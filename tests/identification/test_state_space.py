@@ -125,3 +125,17 @@ def test_measured_plants(measured, name, most):
     stored = np.load(measured / "plants" / f"{name}.npz")
     model = vk.identify(vk.Data(stored["u"], stored["y"][:, 0]))
     assert model.score(vk.Data(stored["u_test"], stored["y_test"][:, 0]), int(stored["window"])).rmse < most
+
+
+def test_a_mass_under_dry_friction_stops_without_a_force():
+    rng = np.random.default_rng(0)
+    force, position, speed = rng.uniform(-1, 1, 30).repeat(50), np.zeros(1500), 0.0
+    for t in range(1, 1500):
+        free = 0.98 * speed + 0.02 * (force[t - 1] + 0.1)  # a slope, which friction can hold
+        speed = np.sign(free) * max(abs(free) - 0.02 * 0.25, 0.0)
+        position[t] = position[t - 1] + speed
+    data = vk.Data(force, position + 0.01 * rng.standard_normal(1500))
+    model = vk.identify(data, structure="state-space")
+    pushed = model.simulate(np.append(np.full(100, 0.8), np.zeros(1300)), y_start=data.y[:1])
+    assert pushed[300] - pushed[0] == pytest.approx(53.4, rel=0.15)
+    assert np.ptp(pushed[400:]) / 1000 < 0.02 * np.diff(position).std()

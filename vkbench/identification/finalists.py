@@ -146,12 +146,7 @@ def _has_unsettled_mode(estimate: Estimate) -> bool:
 
 def committee(finalists: Sequence[Finalist], column: int, single: bool) -> list[tuple[float, Finalist]]:
     """The members for one output with their weights, the leader first; only the leader if that is plainly right."""
-    exact = min(
-        (own.error(column) for own in finalists if len(own.part.system.integrator_states)), default=math.inf
-    )
-    if exact < settings.MEMBER_REACH**2 * min(own.error(column) for own in finalists):
-        # An imitation holds only along the path that it was fitted to, which held-out blocks share.
-        finalists = [own for own in finalists if not own.imitates_integrator]
+    finalists = _without_imitations(finalists, column)
     leader = _leader(finalists, column)
     least = min(own.error(column) for own in finalists)
     rivals = [
@@ -174,6 +169,17 @@ def committee(finalists: Sequence[Finalist], column: int, single: bool) -> list[
     ):
         return [(1.0, leader)]
     return list(zip(weights.tolist(), members, strict=True))
+
+
+def _without_imitations(finalists: Sequence[Finalist], column: int) -> Sequence[Finalist]:
+    """An imitation of an integrator holds only along the path that it was fitted to, which held-out blocks share."""
+    others = [own for own in finalists if not own.imitates_integrator]
+    exact = min(
+        (own.error(column) for own in others if len(own.part.system.integrator_states)), default=math.inf
+    )
+    is_best_of_others = all(exact <= own.error(column) for own in others)
+    reach = settings.IMITATION_REACH if is_best_of_others else settings.MEMBER_REACH
+    return others if exact < reach**2 * min(own.error(column) for own in finalists) else finalists
 
 
 def _leader(finalists: Sequence[Finalist], column: int) -> Finalist:

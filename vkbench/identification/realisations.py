@@ -72,7 +72,11 @@ def realise(
             break
         changes = experiment.with_output(y)
         orders = [size - order] if size else settings.INTEGRATING_ORDERS
-        subspace = Subspace(changes.with_output(y / gain), channels, max(orders))
+        rates = changes.with_output(y / gain)
+        channels = _wiring(
+            fitter, rates, scanned
+        )  # a model that settles takes an integrator's lag for a delay
+        subspace = Subspace(rates, channels, max(orders))
         integrating += ranked_orders(fitter, experiment, channels, subspace, orders, Integrator(order, gain))
     return Realisations(settling, sorted(integrating, key=lambda pair: pair[0]))
 

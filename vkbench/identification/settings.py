@@ -54,6 +54,7 @@ SECOND_OPINION = (
 
 # The committee
 MEMBER_REACH = 2.5  # times the least held-out RMSE; a worse model only dilutes the others
+IMITATION_REACH = 10.0  # the same for an exact integrator that only its imitations beat
 LAW_WEIGHT = 3.0  # for a polynomial that predicted the largest amplitudes from the others
 MOST_MEMBERS = 7  # each costs a simulation
 LEADER_REACH = 1.5  # the same for the leader, however simple it is

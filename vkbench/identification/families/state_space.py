@@ -85,6 +85,10 @@ def _with_units(fitter: Fitter, known: Known, linear: Estimate[StateSpace]) -> C
     linear = refine(linear, GROUPS, fitter.affordable(linear, settings.ROUNDS)[:1])
     order, rng = linear.system.order, np.random.default_rng([fitter.seed, linear.system.order])
     count = settings.UNITS if order <= LARGEST_DENSE else settings.UNITS // 2
+    free: Sequence[str] = GROUPS
+    if order and [own.order for own in linear.system.integrators] == [1]:
+        linear, free = _with_friction(fitter, linear), tuple(own for own in GROUPS if own != "output")
+        count -= linear.system.n_units
     start = _widened(linear, count, False, rng)
     if iteration_work(
         start
@@ -92,7 +96,33 @@ def _with_units(fitter: Fitter, known: Known, linear: Estimate[StateSpace]) -> C
         return None
     if limits := _saturated(start):
         start = replace(start, system=limits)
-    return fitter.assess(start, rounds=settings.UNIT_ROUNDS)
+    return fitter.assess(start, free, settings.UNIT_ROUNDS)
+
+
+def _with_friction(fitter: Fitter, linear: Estimate[StateSpace]) -> Estimate[StateSpace]:
+    """With units that look only at the output's rate, and turn at standstill, as dry friction does.
+
+    The steepest can hold a mass against a small force. Random units are never that steep, and let it creep.
+    """
+    system, n = linear.system, linear.system.order
+    readout = system.readout.matrix.copy()
+    readout[:, n:-1] = 0.0  # the rate is a state
+    x = linear.signals("x")
+    rate = x @ readout[0, :n]
+    widths = np.array([np.diff(rate).std(), rate.std()]).clip(1e-12)  # as steep as a sample allows, and wide
+    seen = np.r_[readout[0, :n], np.zeros(len(system.channels)), readout[0, -1]]
+    system = replace(
+        system,
+        readout=Weights(readout),
+        projection=Weights(np.outer(1 / widths, seen)),
+        feedback=Weights(np.zeros((n, len(widths)))),
+    )
+    strengths = settings.UNIT_PENALTY * linear.prior.level / np.diff(x, axis=0).var(axis=0).clip(1e-12)
+    start = replace(
+        linear, system=system, prior=replace(linear.prior, penalties=strengths.repeat(len(widths)))
+    )
+    free = [own for own in GROUPS if own not in ("projection", "output")]
+    return refine(start, free, fitter.affordable(start, settings.ROUNDS))
 
 
 def _widened(estimate: Estimate[StateSpace], count: int, sharp: bool, rng: np.random.Generator) -> Estimate:
@@ -117,6 +147,7 @@ def _widened(estimate: Estimate[StateSpace], count: int, sharp: bool, rng: np.ra
     # A state that changes slowly must take the units' outputs in small doses.
     rates = np.append(np.diff(x, axis=0).std(axis=0), np.ones(len(system.limits))).clip(1e-6)
     has_bypass = all(channel.feedthrough for channel in system.channels) or not system.order
+    has_bypass = bool(system.bypass) if system.n_units else has_bypass
     widened = replace(
         system,
         projection=inserted(system.projection, np.column_stack([directions * scales[:, None], offsets]), 0),
