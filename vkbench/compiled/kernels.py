@@ -24,12 +24,14 @@ def kernel(function: Function | None = None, /, *, allocates: bool = True, inlin
     """Compile on first use, release the GIL, and keep the machine code on disk.
 
     With `allocates=False` the kernel cannot make arrays, and pays for no reference counts on those it is given.
-    With `inline=True` it is compiled into its callers.
+    With `inline=True` it is compiled into its callers, and only kernels can call it: the code that would unpack
+    Python's arguments takes longer to compile than most kernels do.
     """
     if function is None:
         return partial(kernel, allocates=allocates, inline=inline)
     # Both options are always set, or numba would take them from whichever caller is compiled first.
     options: dict[str, Any] = {**_OPTIONS, "_nrt": allocates, "forceinline": inline}
+    options |= {"no_cpython_wrapper": inline, "no_cfunc_wrapper": True}
     compiled = numba.njit(function, **options)
     keep_on_disk(compiled, function)
     return compiled

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
-from ..compiled import kernel
+
+_FORGOTTEN = 1e-17  # of its start, a mode is below rounding
 
 
 def held_response(poles: ArrayLike, x: Array, step: float) -> Array:
@@ -12,15 +13,6 @@ def held_response(poles: ArrayLike, x: Array, step: float) -> Array:
     poles = np.asarray(poles, dtype=complex)
     denominator, decays = np.poly(poles), np.exp(poles * step)
     residues = denominator[-1] / np.polyval(np.polyder(denominator), poles)
-    y = np.zeros(len(x))
-    for decay, gain in zip(decays, residues * (decays - 1) / poles, strict=True):
-        _add_mode(y, x, decay, gain)
-    return y
-
-
-@kernel(allocates=False)
-def _add_mode(y: Array, x: Array, decay: complex, gain: complex) -> None:
-    state = 0j
-    for t in range(len(x)):
-        y[t] += state.real
-        state = decay * state + gain * x[t]
+    remembered = min(int(np.log(_FORGOTTEN) / np.log(np.abs(decays).max())) + 1, len(x))
+    impulse = (decays ** np.arange(remembered)[:, None] @ (residues * (decays - 1) / poles)).real
+    return np.convolve(x, np.append(0.0, impulse))[: len(x)]

@@ -103,11 +103,17 @@ def spline_weights(z: float, lower: float, upper: float, count: int, out: Array)
 
 def spline_design(z: Array, span: tuple[float, float], count: int) -> Array:
     """Every B-spline at each of a few points: shape (points, count)."""
-    design, active = np.zeros((len(z), count)), np.empty(8)
-    for row, value in enumerate(z.tolist()):
-        first = spline_weights(value, *span, count, active)
-        design[row, first : first + 4] = active[:4]
+    design = np.zeros((len(z), count))
+    _fill_design(np.array(z, dtype=float), *map(float, span), np.empty(8), design)
     return design
+
+
+@kernel(allocates=False)
+def _fill_design(z: Array, lower: float, upper: float, active: Array, design: Array) -> None:
+    for row in range(len(z)):
+        first = spline_weights(z[row], lower, upper, design.shape[1], active)
+        for k in range(4):
+            design[row, first + k] = active[k]
 
 
 @kernel(allocates=False, inline=True)
