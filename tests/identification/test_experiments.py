@@ -158,3 +158,21 @@ def test_a_second_interrupt_does_not_lose_the_best_model(monkeypatch):
     model = vk.identify(vk.Data(u, measured(plant(u))))
     assert "Interrupted" in str(model)
     assert fit_on_new_steps(model, plant) > 95
+
+
+def test_the_mean_output_under_a_sweep_is_not_taken_for_a_drift():
+    u = vk.signals.chirp(500, (-2, 2), band=(0.002, 0.15)).u
+    y = vk.plants.random_plant("wiener", 1, samples=500).response(u)
+    y += 0.05 * y.std() * np.random.default_rng(0).standard_normal(500)
+    assert examined(vk.Data(u, y)).drifts == [0.0]
+
+
+def test_the_expected_error_is_near_the_true_one_far_beyond_a_saturation():
+    def experiment(amplitude, seed):
+        rng = np.random.default_rng(seed)
+        u = amplitude * rng.uniform(-1, 1, 50).repeat(8)
+        return vk.Data(u, np.tanh(lfilter([0, 0.3], [1, -0.7], u)) + 0.03 * rng.standard_normal(400))
+
+    model = vk.identify(experiment(1, seed=0))
+    for test in (experiment(amplitude, seed=1) for amplitude in (1, 2, 4, 6)):
+        assert 1 / 3 < np.sqrt(np.mean(model.expected_error(test.u) ** 2)) / model.score(test).rmse < 3

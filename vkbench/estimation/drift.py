@@ -18,6 +18,7 @@ _POINTS, _FEWEST_POINTS = 250, 40  # averages in all; and in a record that can s
 _LAGS, _DEGREE = 8, 4
 _SLOW_SHARES = (0.04, 0.12, 0.4, 10.0)  # time constants, as shares of the record; the last integrates
 _POINTS_A_TERM = 4
+_SWEEP_PARTS, _SWEEP = 5, 4.0  # five parts are in order by chance once in 60 times; the factor between them
 _EXPLAINS, _ADDS = 2.0, 1.25  # factors on the residual variance
 
 
@@ -26,7 +27,7 @@ def drift_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> Array:
     total, none = sum(map(len, outputs)), np.zeros(sum(map(len, outputs)))
     stretch = max(total // (_POINTS * min(len(outputs), 4)), 1)
     long = [k for k, y in enumerate(outputs) if len(y) // stretch >= _FEWEST_POINTS]
-    if not long or len(long) < len(outputs) / 2:
+    if not long or len(long) < len(outputs) / 2 or any(_sweeps(inputs[k]) for k in long):
         return none
     everything, unit = np.concatenate(inputs), np.nanmax(np.abs(np.concatenate(outputs)))
     middle, reach = (
@@ -53,6 +54,14 @@ def drift_of(inputs: Sequence[Array], outputs: Sequence[Array]) -> Array:
     for k, own in zip(long, weights[: trend.shape[1]].reshape(len(long), -1), strict=True):
         drifts[k] = unit * _trend(np.arange(len(outputs[k])), len(outputs[k])) @ own
     return np.concatenate(drifts)
+
+
+def _sweeps(u: Array) -> bool:
+    """Whether an input grows steadily livelier or calmer. A nonlinear plant's mean output then follows it."""
+    moves = np.diff(u / np.abs(u).max(axis=0).clip(1e-300), axis=0)
+    activity = np.array([np.mean(part**2, axis=0) for part in np.array_split(moves, _SWEEP_PARTS)])
+    is_steady = np.abs(np.sign(np.diff(activity, axis=0)).sum(axis=0)) == _SWEEP_PARTS - 1
+    return bool((is_steady & (activity.max(axis=0) > _SWEEP * activity.min(axis=0))).any())
 
 
 def _regressors(u: Array, y: Array, stretch: int) -> tuple[Array, Array, Array, Array]:

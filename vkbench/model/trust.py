@@ -18,6 +18,7 @@ _EXTRAPOLATED_SHARE = 0.3  # of what lies beyond the training range, in the inpu
 _FARTHEST = (
     10.0  # standard deviations of the output: a polynomial that has run away says no more by running further
 )
+_LARGEST_MISS = 4.0  # the same, for how far the plant is taken to follow it
 _LONGEST_VALIDATION = 12_000  # samples
 _LARGEST_EXPONENT = 200.0
 _WELL_PAST = 3.0  # times the held-out error
@@ -99,7 +100,7 @@ def _held_back(model: Contents, run: Run) -> Array:
     if not run.hit_limit:
         return np.zeros((1, run.y.shape[1]))
     free = Simulation(_unlimited(model.ensemble.form), run.start).outputs(run.u, 0, len(run.u))
-    return np.fmin(np.abs(free - run.y), _FARTHEST)
+    return np.fmin(np.abs(free - run.y), _LARGEST_MISS)
 
 
 def _unlimited(form: Form) -> Form:
