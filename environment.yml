@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - anywidget>=0.9
   - beautifulsoup4>=4.12
+  - control>=0.10.2
   - h5py>=3.13
   - ipykernel>=6.29
   - ipywidgets>=8.1

@@ -206,3 +206,12 @@ def test_a_list_of_runs_is_one_data_set():
         vk.identify([first, vk.Data(u, y, 0.2)])
     with pytest.raises(ValueError, match="same signals, but run 2"):
         vk.identify([first, vk.Data(u, y, input_names=["a", "c"])])
+
+
+def test_a_right_model_stands_though_the_mean_beats_its_free_run():
+    loop = vk.plants.closed_loop(0, reference=1)
+    summary = (model := vk.identify(loop.data.split(0.8)[0], structure="linear")).summary()
+    assert summary["held_out_rmse"] > summary["mean_held_out_rmse"] and "do not rely" not in str(
+        summary["notes"]
+    )
+    assert gain(model) == pytest.approx(loop.numerator.sum() / loop.denominator.sum(), rel=0.25)

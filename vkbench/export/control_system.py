@@ -17,10 +17,8 @@ _MOST_DENSE_STATES = 2000
 
 def control_system(model: Runnable, continuous: bool, order: int | None, dead_time_apart: bool) -> Any:
     """A StateSpace where one is exact, and otherwise a NonlinearIOSystem. Signals are in the user's units."""
-    try:
-        import control
-    except ImportError:
-        raise ImportError("to_control needs python-control: pip install control") from None
+    import control  # slow to import
+
     step, count = _Step(model), len(model.input_names)
     # python-control reserves the dot for "system.signal".
     names = [name.replace(".", "_") for name in (*model.input_names, *model.output_names)]

@@ -110,7 +110,9 @@ def _notes(data: Data, whole: Experiment, findings: Findings, members: Members) 
     used = {channel.source for _, own in members for channel in own.part.system.inputs}
     if leader.part.system.structure is Structure.CONSTANT:
         notes.append("No candidate beats the mean of the output on held-out data, so the model is that mean.")
-    elif (findings.held_out_rmse or 0.0) >= (findings.mean_held_out_rmse or math.inf):
+    elif not findings.closed_loop and (findings.held_out_rmse or 0.0) >= (
+        findings.mean_held_out_rmse or math.inf
+    ):
         notes.append("No candidate beats the mean of the output on held-out data: do not rely on this model.")
     elif dropped := [name for column, name in enumerate(data.input_names) if column not in used]:
         notes.append(f"Inputs dropped, since held-out error is no worse without them: {', '.join(dropped)}.")
