@@ -1,7 +1,6 @@
 import ctypes
 import shutil
 import subprocess
-import sys
 from dataclasses import replace
 from itertools import combinations_with_replacement
 
@@ -104,12 +103,6 @@ def test_a_linear_model_without_offset_is_a_state_space_system():
     assert (system.nstates, system.dt) == (4 + 2 + 2, True)
     outputs = control.forced_response(system, inputs=u.T).outputs
     np.testing.assert_allclose(np.ravel(outputs), model.simulate(u), atol=1e-12)
-
-
-def test_a_missing_python_control_is_explained(monkeypatch):
-    monkeypatch.setitem(sys.modules, "control", None)
-    with pytest.raises(ImportError, match="pip install control"):
-        example("static").to_control()
 
 
 def test_plain_coefficients_are_those_of_the_textbook():

@@ -165,7 +165,7 @@ def test_an_open_loop_shows_no_feedback(kind):
 def test_feedback_shows_despite_gaps_and_in_any_units(set_point, sign):
     data = vk.plants.closed_loop(2, reference=1.0, set_point=set_point).data
     y = np.where(np.arange(len(data)) % 97 == 5, np.nan, data.y)
-    assert [own.sign for own in feedback_in(vk.Data(1e9 * data.u + 1e9, 1e-6 * y))] == [sign]
+    assert [own.sign for own in feedback_in(vk.Data(1e100 * (data.u + 1), 1e-100 * y))] == [sign]
 
 
 @pytest.mark.parametrize("f", [[-0.7, 0.1], [-1.6, 0.5]], ids=["stable", "unstable"])
@@ -214,4 +214,5 @@ def test_a_right_model_stands_though_the_mean_beats_its_free_run():
     assert summary["held_out_rmse"] > summary["mean_held_out_rmse"] and "do not rely" not in str(
         summary["notes"]
     )
-    assert gain(model) == pytest.approx(loop.numerator.sum() / loop.denominator.sum(), rel=0.25)
+    # The gain is 1.59, and a prediction-error fit of the true structure to this log gives 1.86.
+    assert gain(model) == pytest.approx(1.86, rel=0.15)

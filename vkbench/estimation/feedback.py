@@ -18,7 +18,8 @@ from .excerpts import excerpt_of
 
 _SAMPLES, _RECORDS, _FEWEST_ROWS = 6000, 12, 80
 _LAGS, _LAW_LAGS, _ROWS_A_WEIGHT = 16, 4, 10
-_MOST_PAIRS = 64  # of an input and an output; a larger plant has only its closest pairs tested for a law
+_MOST_REFERENCES = 3  # the inputs that move most like a controller's output
+_MOST_PAIRS = 16  # of an input and an output; a larger plant has only its closest pairs tested for a law
 _REWEIGHTINGS = 15
 _LAW, _SPIKY = 0.15, 4.0  # the share of a typical move that a law leaves, and its RMS over that
 _GAP_LAW, _NEAR = 0.05, 10.0  # the same share given the set point; its distance, in spreads of the output
@@ -125,8 +126,10 @@ def _signs(inputs: Array, y: Array, column: int, output: int, foresight: float |
     if is_law or is_mirror:
         yield Feedback(Sign.LAW if is_law else Sign.MIRROR, column, output, is_unexcited=_is_unexcited(u, y))
     # A set point is in the output's units, and lies near it.
-    for other in np.flatnonzero(np.nanstd(inputs - y[:, None], axis=0) < _NEAR * np.nanstd(y)).tolist():
-        if other != column and _follows_gap(u, y - inputs[:, other]):
+    near = np.flatnonzero(np.nanstd(inputs - y[:, None], axis=0) < _NEAR * np.nanstd(y))
+    near = near[near != column]
+    for _, closest in _closest_pairs(u[:, None], inputs[:, near])[:_MOST_REFERENCES]:
+        if _follows_gap(u, y - inputs[:, other := int(near[closest])]):
             # Two inputs of a static plant obey such a law too, but they do not move together.
             moves, target = _law(_standard(u), _standard(inputs[:, other]))
             if is_law or np.var(_misfit(moves, target)) < (1 - _BEYOND_CHANCE / len(target)) * np.var(target):
@@ -155,7 +158,7 @@ def _obeys_law(u: Array, y: Array) -> bool:
 
 
 def _is_unexcited(u: Array, y: Array) -> bool:
-    regressors, target = _law(_standard(u), _standard(y))
+    regressors, target = _law(u := _standard(u), y := _standard(y))
     if len(target) < _FEWEST_ROWS:
         return False
     rounding = sum(
@@ -262,5 +265,8 @@ def _complete(rows: Array) -> Array:
 
 
 def _standard(signals: Array) -> Array:
+    signals = signals / np.fmax.reduce(
+        np.abs(signals), axis=0, initial=1e-300
+    )  # so that no square underflows
     centred = signals - np.nanmean(signals, axis=0)
     return centred / np.nanstd(centred, axis=0).clip(1e-300)

@@ -131,13 +131,10 @@ class PredictionError:
         self.samples = sum(map(np.count_nonzero, self.weights))
 
     def fitted(self, orders: Orders, starts: Sequence[Array], iterations: int = ITERATIONS) -> Polynomials:
-        """From the best of some guesses at `x`."""
+        """The best from some guesses at `x`."""
         evaluate = partial(self._evaluate, orders, [self.equations(orders, own) for own in self.signals])
-        start = min(starts, key=lambda x: evaluate(x).cost) if len(starts) > 1 else starts[0]
-        tolerance = _NO_GAIN / self.samples
-        point = minimise(
-            evaluate, start, Settings(iterations, update="nielsen", improvement_tolerance=tolerance)
-        )
+        settings = Settings(iterations, update="nielsen", improvement_tolerance=_NO_GAIN / self.samples)
+        point = min((minimise(evaluate, x, settings) for x in starts), key=lambda own: own.cost)
         variance = point.cost / self.samples + _LEAST_VARIANCE
         # Each free initial condition lowers the cost by one variance on average.
         free = len(self.signals) * orders.transients

@@ -230,9 +230,8 @@ class Job:
     def _committees(self, finalists: list[Finalist]) -> list[Members]:
         choices = self.runner.choices
         allowed = [own for own in finalists if choices.allows(own.part.system)]
-        if (
-            self.unbiased
-        ):  # a controller holds the output near its mean, which then beats the right model's free run
+        # A controller holds the output near its mean, which can then beat the right model's free run.
+        if self.unbiased:
             allowed = [own for own in allowed if own.part.system.structure is not Structure.CONSTANT]
         single = len(choices.names) == 1 or choices.degree == 1
         return [

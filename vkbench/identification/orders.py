@@ -77,22 +77,20 @@ def best_linear(whole: Experiment, delays: Sequence[int | None], deadline: float
     if problem.samples < settings.FEWEST_SAMPLES * (len(delays) + 1):
         return None
     tried = _ranked_models(problem, [None if delay is None else delay + 1 for delay in delays], deadline)
-    model = tried[0]
-    if part.length < whole.length:
-        problem = PredictionError(
-            whole.part(settings.LOOP_LAST_SAMPLES, settings.SCREENING_RECORDS), len(delays), first
-        )
-        model = problem.fitted(model.orders, [model.x])
-    if model.orders.poles:
-        orders = model.orders._replace(poles=model.orders.poles - 1, integrates=True)
-        pinned = problem.fitted(orders, [_carried_over(model, orders)])
-        # A pole that could lie on either side of 1 leaves even the sign of the gain open.
-        if (
-            not pinned.is_unstable
-            and problem.samples * np.log(pinned.variance / model.variance) < settings.SAME_POLE
-        ):
-            model = pinned
-    return Linear(PredictionError(part, len(delays), first), model, tried)
+    larger = PredictionError(
+        whole.part(settings.LOOP_LAST_SAMPLES, settings.SCREENING_RECORDS), len(delays), first
+    )
+    return Linear(problem, _integrating_if_open(larger, larger.fitted(tried[0].orders, [tried[0].x])), tried)
+
+
+def _integrating_if_open(problem: PredictionError, model: Polynomials) -> Polynomials:
+    """A pole that could lie on either side of 1 leaves even the sign of the gain open, so it becomes an integrator."""
+    if not model.orders.poles:
+        return model
+    orders = model.orders._replace(poles=model.orders.poles - 1, integrates=True)
+    pinned = problem.fitted(orders, [_carried_over(model, orders)])
+    is_as_good = problem.samples * np.log(pinned.variance / model.variance) < settings.SAME_POLE
+    return pinned if is_as_good and not pinned.is_unstable else model
 
 
 def _ranked_models(
@@ -105,10 +103,7 @@ def _ranked_models(
     def fit(orders: Orders, near: Polynomials | None = None) -> Polynomials:
         if orders not in found:
             starts = problem.starts(orders) + ([_carried_over(near, orders)] if near else [])
-            found[orders] = min(
-                (problem.fitted(orders, [x], settings.LOOP_ITERATIONS) for x in starts),
-                key=lambda own: own.criterion,
-            )
+            found[orders] = problem.fitted(orders, starts, settings.LOOP_ITERATIONS)
         return found[orders]
 
     for poles in settings.FIRST_POLES:
@@ -134,9 +129,8 @@ def _likeliest_lags(problem: PredictionError, poles: int, fixed: Sequence[int | 
 
     def misfit(lags: tuple[int, ...]) -> float:
         orders = Orders(poles, poles, lags)
-        return problem.regression([problem.equations(orders, own) for own in problem.signals], orders, True)[
-            1
-        ]
+        equations = [problem.equations(orders, own) for own in problem.signals]
+        return problem.regression(equations, orders, changes=True)[1]
 
     lags = tuple(lag or 1 for lag in fixed)
     for index in (index for index, lag in enumerate(fixed) if lag is None):
