@@ -40,3 +40,16 @@ def test_links_lead_to_files(page):
     )
     targets = re.findall(r"\]\((?!\w+:|#)([^)#]+)", prose)
     assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES.values(), ROOT / "CHANGELOG.md"], ids=lambda path: path.name)
+def test_links_lead_to_headings(page):
+    def prose(path):
+        return re.sub(r"```.*?```", "", path.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", prose(path), flags=re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    links = re.findall(r"\]\((?!\w+:)([^)#]*)#([^)]+)\)", prose(page))
+    assert [link for link in links if link[1] not in anchors(page.parent / (link[0] or page.name))] == []

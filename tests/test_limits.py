@@ -48,6 +48,7 @@ LARGE, AXIS = KAUTZ.resized(50), np.linspace(-0.9, 0.9, 1000)
         lambda: KAUTZ.impulse_response(10**12),
         lambda: vk.Data(*[np.broadcast_to(0.0, limits.MAX_SAMPLES + 1)] * 2),
         lambda: vk.Data(np.zeros((2, limits.MAX_INPUTS + 1)), [0, 1]),
+        lambda: vk.Data([0, 1], np.zeros((2, limits.MAX_OUTPUTS + 1))),
     ],
 )
 def test_a_request_past_a_limit_is_refused_before_allocating(call):
@@ -81,6 +82,39 @@ vk.fit(data, basis.resized(50), 6)
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.stdout == "0.01\n", run.stderr
     assert "ValueError: 50 basis functions at degree 6 make 32,468,435 terms" in run.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's RLIMIT_AS")
+def test_under_a_memory_cap_too_many_outputs_states_and_steps_are_refused():
+    script = """
+import resource
+import numpy as np
+import vkbench as vk
+from vkbench.limits import MAX_OUTPUTS, MAX_STATES, MAX_STEPS
+
+u = np.random.default_rng(0).standard_normal(100_000)
+basis = vk.Kautz(0.5, -0.5, 2)
+data = vk.Data(u, basis.filter(u)[:, 0] + 0.01 * u[::-1])
+model, identify = vk.fit(data[:300], basis), vk.identify
+with open("/proc/self/statm") as pages:
+    cap = int(pages.read().split()[0]) * resource.getpagesize() + 200_000_000
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for call in [
+    lambda: vk.Data(u, np.broadcast_to(0.0, (len(u), MAX_OUTPUTS + 1))),
+    lambda: identify(data, structure="state-space", size=MAX_STATES + 1),
+    lambda: model.predict(data, steps=MAX_STEPS + 1),
+    lambda: model.score(data, steps=10**12),
+]:
+    try:
+        call()
+    except ValueError as error:
+        print(error)
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    expected = [limits.MAX_OUTPUTS, limits.MAX_STATES, limits.MAX_STEPS, limits.MAX_STEPS]
+    for message, limit in zip(run.stdout.splitlines(), expected, strict=True):
+        assert f" {limit:,}. Reduce" in message
 
 
 def work(name):
