@@ -26,6 +26,7 @@ from .polynomial import (
     huber_coefficients,
     partial_gains,
 )
+from .products import Products
 
 EVIDENCE = 10.0  # the fall in BIC that a variable must bring
 TRIED = 3  # of each ranking, how many are fitted
@@ -82,10 +83,11 @@ class _Search:
         self.everywhere = np.array([_standardised(column, self.used) for column in columns])
         fitted = np.compress(self.used, self.everywhere, axis=1)
         self.y, self.z = fitted[0], fitted[1:]
+        self.products = Products(self.z, self.y)
         self.bins = [binned(column) for column in self.z]
 
     def fit(self, chosen: tuple[int, ...]) -> Polynomial:
-        return best_polynomial(self.z, self.y, chosen)
+        return best_polynomial(self.products, chosen)
 
     def grown(self) -> Polynomial:
         fit = self.fit(())
@@ -147,15 +149,15 @@ class _Search:
             or fit.terms + sum(sizes) > min(len(self.y) // 3, MAX_JOINT_TERMS)
         ):
             return []
-        table = np.vstack([fit.table(self.z), *map(self._products, present)])
-        trials = extensions(table, fit, map(self._products, absent))
+        table = np.vstack([fit.table(self.z), *map(self._quadratic_terms, present)])
+        trials = extensions(table, fit, map(self._quadratic_terms, absent))
         base, found = next(trials), []
         for window, trial in zip(absent, trials, strict=True):
             # So many terms fit away much of the errors' colour, so it is judged before they are added.
             gain, inflation = self._gain(base, trial, base.errors)
             gain *= 1 - trial.rank / len(self.y)
             if trial.rank > base.rank and chdtrc(trial.rank - base.rank, gain / inflation) < JOINT_LEVEL:
-                terms = self._products(window)
+                terms = self._quadratic_terms(window)
                 best = np.argmax(np.abs(terms @ base.errors) / (terms.std(axis=1) + 1e-6))
                 found += [
                     window[at[best]] for at in np.triu_indices(len(window) + 1) if at[best] < len(window)
@@ -168,7 +170,7 @@ class _Search:
         errors = (self.everywhere[0] - coefficients @ fit.table(self.everywhere[1:]))[judged]
         return errors - np.median(errors)
 
-    def _products(self, window: Rows) -> Array:
+    def _quadratic_terms(self, window: Rows) -> Array:
         """Some lags of one signal and their products, clipped so that spikes do not dominate."""
         low, high = np.quantile(self.z[window[0]], [0.01, 0.99])
         z = np.vstack([np.clip(self.z[window], low, high), np.ones(len(self.y))])

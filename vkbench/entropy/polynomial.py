@@ -1,5 +1,6 @@
 """The cubic polynomial by which forward selection judges a set of variables."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import combinations, combinations_with_replacement
@@ -11,15 +12,18 @@ from ..checks import Array
 from ..compiled.cholesky import Cholesky
 from ..estimation.error_entropy import huber_weights
 from ..systems.monomials import Monomials
+from .products import ONE, Products
 
 # Products are limited to the variables chosen first, or the number of terms would grow as their cube.
 IN_CUBIC_PRODUCTS, IN_QUADRATIC_PRODUCTS = 6, 16
 VARIANCE_FLOOR = 1e-20
 _RIDGE = 1e-12
+_RESOLVED = 1e-6  # the ridge's share of the squared error, below which it moves no BIC by more than hundredths
+_LEAST_KEPT = 0.01  # of a term's energy: subtracting more than the rest would leave rounding as large as the ridge
 
 
 class Polynomial(NamedTuple):
-    """A least-squares fit with the first `terms` rows of `monomials`."""
+    """A least-squares fit with the first `terms` of its variables' terms."""
 
     chosen: tuple[int, ...]
     terms: int
@@ -32,52 +36,64 @@ class Polynomial(NamedTuple):
 
     @property
     def bic(self) -> float:
-        n = len(self.errors)
-        return n * np.log(self.variance) + self.rank * np.log(n)
+        return _bic(self.variance, self.rank, len(self.errors))
 
     def table(self, z: Array) -> Array:
-        return monomials(z[list(self.chosen)])[0][: self.terms]
+        return _terms(len(self.chosen)).monomials.workspace(z[list(self.chosen)])[: self.terms]
 
 
-def monomials(z: Array) -> tuple[Array, list[int]]:
-    """One row a term: a constant, powers of each variable, products of two, the other products of three.
+class _Terms(NamedTuple):
+    """A constant, powers of each variable, products of two, and the other products of three."""
 
-    Also returns where those last three groups end, which gives three nested models.
-    """
-    terms, ends = _terms(len(z))
-    return terms.workspace(z)[: len(terms)], ends
+    monomials: Monomials
+    factors: np.ndarray  # of each term, padded to three
+    ends: list[int]  # of those last three groups, which gives three nested models
 
 
 @cache
-def _terms(size: int) -> tuple[Monomials, list[int]]:
+def _terms(size: int) -> _Terms:
     pairs = list(combinations(range(min(size, IN_QUADRATIC_PRODUCTS)), 2))
     triples = combinations_with_replacement(range(min(size, IN_CUBIC_PRODUCTS)), 3)
     powers = [(i,) * degree for i in range(size) for degree in (1, 2, 3)]
     terms = [(), *powers, *pairs, *(term for term in triples if term[0] != term[2])]
-    return Monomials(terms, size), sorted({1 + len(powers), 1 + len(powers) + len(pairs), len(terms)})
+    return _Terms(
+        Monomials(terms, size),
+        np.array([(*term, ONE, ONE, ONE)[:3] for term in terms]),
+        sorted({1 + len(powers), 1 + len(powers) + len(pairs), len(terms)}),
+    )
 
 
-def best_polynomial(z: Array, y: Array, chosen: tuple[int, ...]) -> Polynomial:
-    """The nested model in the chosen rows of `z` that has the lowest BIC. `y` has variance 1."""
-    n = len(y)
-    table, ends = monomials(z[list(chosen)])
+def best_polynomial(products: Products, chosen: tuple[int, ...]) -> Polynomial:
+    """The nested model in the chosen variables that has the lowest BIC. The output has variance 1."""
+    y, n, (_, factors, ends) = products.y, len(products.y), _terms(len(chosen))
     ends = [end for end in ends if end <= n // 3] or ends[:1]
-    gram, fits = table[: ends[-1]] @ table[: ends[-1]].T, []
+    places = products.places(np.array([*chosen, ONE])[factors[: ends[-1]]])
+    gram, with_y = products.normal_equations(places)
+    factor, is_new = _factor(gram)
+    coefficients, ranks = factor.solve(with_y), np.cumsum(is_new).tolist()
+    left = y @ y - np.cumsum(factor.whitened(with_y) ** 2)  # the squared error with each number of terms
+    if _RIDGE * (gram.diagonal() @ coefficients**2) < _RESOLVED * left[-1]:
+        end = min(ends, key=lambda end: _bic(left[end - 1] / n, ranks[end - 1], n))
+        if end < len(gram):
+            coefficients = _factor(gram[:end, :end])[0].solve(with_y[:end])
+        return Polynomial(chosen, end, y - products.combined(places[:end], coefficients), ranks[end - 1])
+    # The fit is so nearly exact, or its terms so nearly dependent, that only the samples can tell its error.
+    table, fits = products.table(places), []
     for end in ends:
-        factor, rank = _factor(gram[:end, :end])
-        fits.append(Polynomial(chosen, end, _errors(table[:end], factor, y), rank))
+        factor, is_new = _factor(gram[:end, :end])
+        fits.append(Polynomial(chosen, end, _errors(table[:end], factor, y), int(is_new.sum())))
     return min(fits, key=lambda fit: fit.bic)
 
 
 def extensions(table: Array, fit: Polynomial, blocks: Iterable[Array]) -> Iterator[Polynomial]:
     """The fit with the terms in `table`; then that fit with each block of further terms in turn."""
-    factor, rank = _factor(table @ table.T)
-    base = fit._replace(errors=_errors(table, factor, fit.errors), rank=rank)
+    factor, is_new = _factor(table @ table.T)
+    base = fit._replace(errors=_errors(table, factor, fit.errors), rank=int(is_new.sum()))
     yield base
     for block in blocks:
         new = block - factor.solve(table @ block.T).T @ table
-        new_factor, added = _factor(new @ new.T, np.einsum("ij,ij->i", block, block))
-        yield base._replace(errors=_errors(new, new_factor, base.errors), rank=base.rank + added)
+        new_factor, is_new = _factor(new @ new.T, np.einsum("ij,ij->i", block, block))
+        yield base._replace(errors=_errors(new, new_factor, base.errors), rank=base.rank + int(is_new.sum()))
 
 
 def partial_gains(z: Array, fit: Polynomial) -> Array:
@@ -94,22 +110,36 @@ def partial_gains(z: Array, fit: Polynomial) -> Array:
 
 def huber_coefficients(table: Array, y: Array, errors: Array) -> Array:
     """Refit, from the least-squares `errors`, so that outliers have little pull."""
+    gram = table @ table.T
     for _ in range(8):
-        root = np.sqrt(huber_weights(errors))
-        weighted = table * root
-        coefficients = _factor(weighted @ weighted.T)[0].solve(weighted @ (y * root))
+        weights = huber_weights(errors)
+        coefficients = _factor(_weighted_gram(table, gram, weights))[0].solve(table @ (y * weights))
         errors = y - coefficients @ table
     return coefficients
 
 
-def _factor(gram: Array, energy: Array | None = None) -> tuple[Cholesky, int]:
-    """The factor, and how many terms add something to those before them, beside the `energy` that each first had."""
+def _weighted_gram(table: Array, gram: Array, weights: Array) -> Array:
+    """Most weights are 1, so it is quicker to take from the unweighted `gram` what the other samples lose."""
+    lighter = np.flatnonzero(weights < 1)
+    lost = table.take(lighter, axis=1)
+    lost *= np.sqrt(1 - weights[lighter])
+    kept = gram - lost @ lost.T
+    if (kept.diagonal() >= _LEAST_KEPT * gram.diagonal()).all():
+        return kept
+    weighted = table * np.sqrt(weights)
+    return weighted @ weighted.T
+
+
+def _bic(variance: float, rank: int, samples: int) -> float:
+    return samples * math.log(variance) + rank * math.log(samples)
+
+
+def _factor(gram: Array, energy: Array | None = None) -> tuple[Cholesky, np.ndarray]:
+    """The factor, and which terms add something to those before them, beside the `energy` that each first had."""
     energy = gram.diagonal() if energy is None else energy
     ridged = gram + np.diag(_RIDGE * np.where(energy > 0, energy, 1.0))
     factor = Cholesky(ridged)
-    return factor, int(
-        np.count_nonzero((factor.pivots * ridged.diagonal() > 1e3 * _RIDGE * energy) & (energy > 0))
-    )
+    return factor, (factor.pivots * ridged.diagonal() > 1e3 * _RIDGE * energy) & (energy > 0)
 
 
 def _errors(table: Array, factor: Cholesky, y: Array) -> Array:
