@@ -17,7 +17,7 @@ def test_the_distinct_moments_give_the_whole_gram_matrix(sizes, degree, feedthro
     data = vk.Data(rng.standard_normal((1300, len(sizes))), y)
     channels = input_channels(data, [vk.Kautz(0.5, -0.4, size) for size in sizes], 0, feedthrough)
     regression = regression_for(data, *volterra_structure(data, channels, degree, not plain), plain)
-    assert len(regression.layout.moments.rectangles) > 2
+    assert len(regression.layout.moments.tiles) > 2
     whole = sum(block @ block.T for _, _, block in regression.blocks())
     lengths = np.sqrt(np.outer(np.diag(whole), np.diag(whole)))
     np.testing.assert_allclose(

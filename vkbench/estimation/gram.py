@@ -12,9 +12,10 @@ import numpy as np
 
 from ..checks import Array
 from ..compiled import fortran_routine, kernel
+from ..compiled.lanes import LANES, zero_matrix
 from ..systems.cascade import run_sections, settle
 from ..systems.monomials import multiply
-from .moments import Moments
+from .moments import Moments, add_tiles
 
 BLOCK = 504  # samples; not a power of two, which would map every row to the same cache lines
 JITTER = 1e-12  # relative, on the diagonal: without it Cholesky fails on much of the (b, c) square
@@ -25,7 +26,6 @@ STRENGTHS = 30.0 ** np.arange(2, -9, -1)
 FIRST_STRENGTH = 3
 
 _syrk = fortran_routine("blas", "dsyrk", 10)
-_gemm = fortran_routine("blas", "dgemm", 13)
 _potrf = fortran_routine("lapack", "dpotrf", 5)
 
 
@@ -38,7 +38,9 @@ class Layout(NamedTuple):
     stretches: np.ndarray  # rows of (record's start, start, stop, fold or SKIPPED), in time order
     wiring: np.ndarray  # Bank.wiring
     rows: np.ndarray  # the workspace row of each state and present value
+    steps: np.ndarray  # Monomials.unclipped_steps
     moments: Moments
+    spare_row: int  # the last of the workspace, for the states that no term uses
     one_row: int
     n_variables: int
 
@@ -63,7 +65,7 @@ def scratch_for(layout: Layout, folds: int) -> Scratch:
     size = layout.one_row
     grams = np.zeros((folds, size, size))
     return Scratch(
-        np.zeros((layout.moments.rows + 1, BLOCK)),
+        zero_matrix(layout.spare_row + 1, BLOCK),
         np.zeros(BLOCK),
         np.zeros(len(layout.rows)),
         np.zeros((folds, layout.moments.size)),
@@ -71,8 +73,8 @@ def scratch_for(layout: Layout, folds: int) -> Scratch:
         grams[0] if folds == 1 else np.zeros((size, size)),
         np.zeros((size, size)),
         np.zeros(size),
-        np.array([size, 0, BLOCK, 0, 0, 0], dtype=np.intc),
-        np.frombuffer(b"LTN", dtype=np.uint8).copy(),
+        np.array([size, 0, BLOCK, 0], dtype=np.intc),
+        np.frombuffer(b"LT", dtype=np.uint8).copy(),
         np.ones(1),
     )
 
@@ -106,39 +108,25 @@ def fill_block(
         if y[t] != y[t]:  # a missing output zeroes its whole column
             for row in range(layout.one_row - 1, layout.one_row + 1 + layout.n_variables):
                 work[row, t] = 0.0
-    multiply(layout.moments.steps, work, count)
+    multiply(layout.steps, work, count)
 
 
-@kernel(allocates=False)
-def fold_in(rectangles: np.ndarray, count: int, fold: int, scratch: Scratch) -> None:
+@kernel(allocates=False, inline=True)
+def fold_in(tiles: np.ndarray, count: int, fold: int, scratch: Scratch) -> None:
     """Add the products of the workspace's first `count` columns to a fold's moments, or else to its Gram matrix."""
-    integers, one = scratch.integers, scratch.one.ctypes.data
-    size, samples, stride = integers.ctypes.data, integers[1:].ctypes.data, integers[2:].ctypes.data
-    rights, lefts = integers[4:].ctypes.data, integers[5:].ctypes.data
-    lower, turned, straight = (
-        scratch.letters.ctypes.data,
-        scratch.letters[1:].ctypes.data,
-        scratch.letters[2:].ctypes.data,
-    )
-    integers[1] = count
-    if len(rectangles) == 0:
-        _syrk(
-            lower,
-            turned,
-            size,
-            samples,
-            one,
-            scratch.work.ctypes.data,
-            stride,
-            one,
-            scratch.grams[fold].ctypes.data,
-            size,
-        )
-    for k in range(len(rectangles)):
-        integers[4], integers[5] = rectangles[k, 3], rectangles[k, 1]
-        left, right = scratch.work[rectangles[k, 0]].ctypes.data, scratch.work[rectangles[k, 2]].ctypes.data
-        out = scratch.moments[fold, rectangles[k, 4] :].ctypes.data
-        _gemm(turned, straight, rights, lefts, samples, one, right, stride, left, stride, one, out, rights)
+    work = scratch.work
+    if len(tiles):
+        # Zeros up to a whole number of vectors spare every tile a scalar loop over the remainder.
+        padded = -(-count // LANES) * LANES
+        for t in range(count, padded):
+            for row in range(len(scratch.vector) + 1):
+                work[row, t] = 0.0
+        add_tiles(tiles, work, padded, scratch.moments[fold])
+        return
+    scratch.integers[1] = count
+    size, lower, one = scratch.integers.ctypes.data, scratch.letters.ctypes.data, scratch.one.ctypes.data
+    turned, samples, stride = lower + np.uintp(1), size + np.uintp(4), size + np.uintp(8)
+    _syrk(lower, turned, size, samples, one, work.ctypes.data, stride, one, scratch.grams[fold].ctypes.data, size)
 
 
 @kernel(allocates=False)
@@ -154,7 +142,7 @@ def accumulate(layout: Layout, matrices: Array, scratch: Scratch) -> None:
             count = min(BLOCK, stop - start)
             fill_block(layout, matrices, origin, start, count, fold != SKIPPED, scratch)
             if fold != SKIPPED:
-                fold_in(layout.moments.rectangles, count, fold, scratch)
+                fold_in(layout.moments.tiles, count, fold, scratch)
     for fold in range(len(scratch.grams)):
         for j in range(len(index)):
             column, places, moments = scratch.grams[fold, j, j:], index[j, j:], scratch.moments[fold]

@@ -42,8 +42,7 @@ class Regression:
             for start, stop, fold in [(0, len(record.y), 0)] if plain else experiment.blocks[index]:
                 stretches.append((origin, origin + start, origin + stop, fold))
             origin += len(record.y)
-        moments = moments_for(monomials)
-        rows = np.full(self.bank.present + len(channels), moments.rows)
+        rows = np.full(self.bank.present + len(channels), monomials.rows)
         rows[self.bank.taps] = monomials.variable_row + np.arange(monomials.n_variables)
         self.layout = gram.Layout(
             experiment.u,
@@ -52,7 +51,9 @@ class Regression:
             np.array(stretches, dtype=np.int64),
             self.bank.wiring,
             rows,
-            moments,
+            monomials.unclipped_steps,
+            moments_for(monomials),
+            monomials.rows,
             monomials.one_row,
             monomials.n_variables,
         )
