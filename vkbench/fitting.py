@@ -113,7 +113,7 @@ def fit(
     >>> model.n_terms
     28
     """
-    no_unknown_options(unknown, list(signature(fit).parameters)[:-1])
+    no_unknown_options(unknown, _OPTIONS)
     if require_data(data).n_outputs > 1:
         for name, y in zip(data.output_names, data.y.T, strict=True):
             require_varying(name, y)
@@ -194,6 +194,9 @@ def fit(
         lazily=True,
         notes=lambda: (*filter(None, [caution_for(data)]), *findings.notes),
     )
+
+
+_OPTIONS = list(signature(fit).parameters)[:-1]
 
 
 def _experiment(data: Data, channels: list[Channel], plain: bool, centre: bool) -> Experiment:

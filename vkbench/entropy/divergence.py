@@ -57,10 +57,12 @@ def bandwidth(samples: int) -> float:
 def statistic(counts: NDArray[np.intp], width: float) -> Statistic:
     """The statistic of each table in a stack of shape (tables, CELLS, CELLS)."""
     tables = counts[:, :BINS, :BINS].astype(float)
-    n = tables.sum(axis=(1, 2))
+    ones = np.ones(BINS)  # BLAS sums along a short axis several times faster than `sum` does
+    rows, columns = tables @ ones, ones @ tables
+    n = rows @ ones
     factor = _kernel_factor(width)
     kernel = factor @ factor.T
-    f, g = tables.sum(axis=2) / n[:, None], tables.sum(axis=1) / n[:, None]
+    f, g = rows / n[:, None], columns / n[:, None]
     a, b = f @ kernel, g @ kernel
     mean_a, mean_b = (f * a).sum(axis=1), (g * b).sum(axis=1)
     smoothed = factor.T @ tables @ factor

@@ -93,10 +93,8 @@ class _Search:
         fit = self.fit(())
         while fit.variance > VARIANCE_FLOOR and 3 * len(fit.chosen) < len(self.y) // 3:
             for additions in self._proposals(fit):
-                trials = [self.fit(fit.chosen + addition) for addition in additions]
-                evidence = [self._evidence(fit, trial) for trial in trials]
-                if max(evidence, default=0.0) > EVIDENCE:
-                    fit = trials[int(np.argmax(evidence))]
+                if better := self._best_of(fit, [self.fit(fit.chosen + addition) for addition in additions]):
+                    fit = better
                     break
             else:
                 break
@@ -210,6 +208,14 @@ class _Search:
             tuple(sorted({*members[[i, j]].tolist()} - {*fit.chosen})) for i, j in zip(*pairs, strict=True)
         ]
 
+    def _best_of(self, fit: Polynomial, trials: list[Polynomial]) -> Polynomial | None:
+        """The trial with the most evidence, if that is enough. The fall in BIC is a quick bound on it."""
+        best, most = None, EVIDENCE
+        for trial in sorted(trials, key=lambda trial: trial.bic):
+            if fit.bic - trial.bic > most and (evidence := self._evidence(fit, trial)) > most:
+                best, most = trial, evidence
+        return best
+
     def _evidence(self, without: Polynomial, with_them: Polynomial) -> float:
         """The fall in BIC, less the part owed to errors that are not white."""
         gain, inflation = self._gain(without, with_them, with_them.errors)
@@ -222,10 +228,10 @@ class _Search:
         chance. The factor is the overlap of its effect with the errors, in time and in frequency.
         """
         gain = len(self.y) * max(np.log(without.variance / with_them.variance), 0.0)
-        both = np.zeros((2, len(self.used)))
-        both[:, self.used] = without.errors - with_them.errors, noise
-        inflation = 1.0
-        for effect, errors in (both[:, self.used] ** 2, np.abs(rfft(both)) ** 2):
+        change, both = without.errors - with_them.errors, np.zeros((2, len(self.used)))
+        both[0][self.used], both[1][self.used] = change, noise
+        spectra, inflation = rfft(both), 1.0
+        for effect, errors in ((change**2, noise**2), spectra.real**2 + spectra.imag**2):
             inflation *= max(1.0, (effect @ errors) * len(effect) / (effect.sum() * errors.sum() + 1e-300))
         return gain, inflation
 

@@ -18,8 +18,12 @@ from .products import ONE, Products
 IN_CUBIC_PRODUCTS, IN_QUADRATIC_PRODUCTS = 6, 16
 VARIANCE_FLOOR = 1e-20
 _RIDGE = 1e-12
-_RESOLVED = 1e-6  # the ridge's share of the squared error, below which it moves no BIC by more than hundredths
-_LEAST_KEPT = 0.01  # of a term's energy: subtracting more than the rest would leave rounding as large as the ridge
+_RESOLVED = (
+    1e-6  # the ridge's share of the squared error, below which it moves no BIC by more than hundredths
+)
+_LEAST_KEPT = (
+    0.01  # of a term's energy: subtracting more than the rest would leave rounding as large as the ridge
+)
 
 
 class Polynomial(NamedTuple):
@@ -92,7 +96,8 @@ def extensions(table: Array, fit: Polynomial, blocks: Iterable[Array]) -> Iterat
     yield base
     for block in blocks:
         new = block - factor.solve(table @ block.T).T @ table
-        new_factor, is_new = _factor(new @ new.T, np.einsum("ij,ij->i", block, block))
+        gram, energy = new @ new.T, np.einsum("ij,ij->i", block, block)
+        new_factor, is_new = _factor(gram, energy / (gram.diagonal() + 1e-30 * energy + 1e-300))
         yield base._replace(errors=_errors(new, new_factor, base.errors), rank=base.rank + int(is_new.sum()))
 
 
@@ -134,12 +139,13 @@ def _bic(variance: float, rank: int, samples: int) -> float:
     return samples * math.log(variance) + rank * math.log(samples)
 
 
-def _factor(gram: Array, energy: Array | None = None) -> tuple[Cholesky, np.ndarray]:
-    """The factor, and which terms add something to those before them, beside the `energy` that each first had."""
-    energy = gram.diagonal() if energy is None else energy
-    ridged = gram + np.diag(_RIDGE * np.where(energy > 0, energy, 1.0))
-    factor = Cholesky(ridged)
-    return factor, (factor.pivots * ridged.diagonal() > 1e3 * _RIDGE * energy) & (energy > 0)
+def _factor(gram: Array, shrinkage: Array | float = 1.0) -> tuple[Cholesky, np.ndarray]:
+    """The factor, and which terms add something to those before them.
+
+    Both are judged beside the energy that each term first had, which is `shrinkage` times what it has in `gram`.
+    """
+    factor = Cholesky(gram, _RIDGE * shrinkage)
+    return factor, factor.pivots > 1e3 * _RIDGE * shrinkage
 
 
 def _errors(table: Array, factor: Cholesky, y: Array) -> Array:

@@ -9,6 +9,7 @@ from ..checks import Array
 
 ONE = -1  # the factor that pads a product of fewer than three variables
 _SPARE = 32  # products kept beyond a fit's own: about as many as one variable brings
+_FIRST_ROOM = 256  # enough for a dozen variables; rows that are never written take no memory
 
 
 class Products:
@@ -39,7 +40,7 @@ class Products:
         return places
 
     def normal_equations(self, places: np.ndarray) -> tuple[Array, Array]:
-        return self._gram[places][:, places], self._with_y[places]
+        return self._gram.take(places, axis=0).take(places, axis=1), self._with_y[places]
 
     def table(self, places: np.ndarray) -> Array:
         return self._rows[places]
@@ -52,7 +53,7 @@ class Products:
     def _form(self, factors: np.ndarray, places: np.ndarray) -> None:
         used = len(self._places)
         if used > len(self._rows):
-            self._make_room(2 * used + _SPARE)
+            self._make_room(max(2 * used, _FIRST_ROOM))
         rows = self._factors[factors[:, 0]]
         for row, (_, second, third) in zip(rows, factors.tolist(), strict=True):
             for factor in (second, third):

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array, positive_number, signal
 
+_SPREAD_PER_DEVIATION = 1.4826  # of Gaussian errors: the standard deviation over the median absolute one
 HUBER_CONSTANT = 1.345
 NODES_PER_WIDTH = 8
 GRID_REACH = 1024  # nodes on each side of the median error
@@ -59,7 +60,7 @@ def huber_then_entropy(
 
 def robust_scale(errors: Array) -> float:
     """The standard deviation of Gaussian errors, from the median absolute deviation."""
-    return 1.4826 * float(np.median(np.abs(errors - np.median(errors))))
+    return _SPREAD_PER_DEVIATION * float(np.median(np.abs(errors - np.median(errors))))
 
 
 def kernel_width(errors: Array) -> float:
@@ -70,7 +71,7 @@ def kernel_width(errors: Array) -> float:
 def huber_weights(errors: Array) -> Array:
     """1 near the median error and falling as 1/distance beyond; they give the entropy fit its start."""
     distance = np.abs(errors - np.median(errors))
-    knee = HUBER_CONSTANT * robust_scale(errors)
+    knee = HUBER_CONSTANT * (_SPREAD_PER_DEVIATION * float(np.median(distance)))
     return np.divide(knee, distance, out=np.ones_like(distance), where=distance > knee)
 
 
