@@ -9,13 +9,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ..checks import Array
 from ..compiled import fortran_routine, kernel
-from ..compiled.lanes import LANES, zero_matrix
+from ..compiled.lanes import zero_matrix
 from ..systems.cascade import run_sections, settle
 from ..systems.monomials import multiply
 from .moments import Moments, add_tiles
+from .panels import LARGEST_BY_PANELS, OVERHANG, factorise_by_panels, padded_matrix
 
 BLOCK = 504  # samples; not a power of two, which would map every row to the same cache lines
 JITTER = 1e-12  # relative, on the diagonal: without it Cholesky fails on much of the (b, c) square
@@ -53,27 +55,32 @@ class Scratch(NamedTuple):
     state: Array
     moments: Array  # (folds, Moments.size)
     grams: Array  # (folds, terms + 1, terms + 1)
+    sums: Array  # a flat view of `moments` or, without tiles, of `grams`
     total: Array  # the sum of `grams`
-    factor: Array
+    factor: Array  # a padded matrix
     vector: Array  # (terms + 1,)
-    integers: np.ndarray  # arguments for Fortran, which takes everything by address
+    integers: (
+        np.ndarray
+    )  # for Fortran, by address: size, samples, the stride of `work`, status, that of `factor`
     letters: np.ndarray
     one: Array
 
 
 def scratch_for(layout: Layout, folds: int) -> Scratch:
     size = layout.one_row
-    grams = np.zeros((folds, size, size))
+    grams, factor = np.zeros((folds, size, size)), padded_matrix(size)
+    moments = np.zeros((folds, layout.moments.size))
     return Scratch(
         zero_matrix(layout.spare_row + 1, BLOCK),
         np.zeros(BLOCK),
         np.zeros(len(layout.rows)),
-        np.zeros((folds, layout.moments.size)),
+        moments,
         grams,
+        (moments if moments.size else grams).reshape(-1),
         grams[0] if folds == 1 else np.zeros((size, size)),
-        np.zeros((size, size)),
+        factor,
         np.zeros(size),
-        np.array([size, 0, BLOCK, 0], dtype=np.intc),
+        np.array([size, 0, BLOCK, 0, factor.shape[1]], dtype=np.intc),
         np.frombuffer(b"LT", dtype=np.uint8).copy(),
         np.ones(1),
     )
@@ -111,47 +118,34 @@ def fill_block(
     multiply(layout.steps, work, count)
 
 
-@kernel(allocates=False, inline=True)
-def fold_in(tiles: np.ndarray, count: int, fold: int, scratch: Scratch) -> None:
-    """Add the products of the workspace's first `count` columns to a fold's moments, or else to its Gram matrix."""
-    work = scratch.work
-    if len(tiles):
-        # Zeros up to a whole number of vectors spare every tile a scalar loop over the remainder.
-        padded = -(-count // LANES) * LANES
-        for t in range(count, padded):
-            for row in range(len(scratch.vector) + 1):
-                work[row, t] = 0.0
-        add_tiles(tiles, work, padded, scratch.moments[fold])
-        return
-    scratch.integers[1] = count
-    size, lower, one = scratch.integers.ctypes.data, scratch.letters.ctypes.data, scratch.one.ctypes.data
-    turned, samples, stride = lower + np.uintp(1), size + np.uintp(4), size + np.uintp(8)
-    _syrk(lower, turned, size, samples, one, work.ctypes.data, stride, one, scratch.grams[fold].ctypes.data, size)
-
-
 @kernel(allocates=False)
 def accumulate(layout: Layout, matrices: Array, scratch: Scratch) -> None:
     """Fill `scratch.grams`, one Gram matrix a fold, and `scratch.total`."""
     stretches, index = layout.stretches, layout.moments.places
-    sums = scratch.moments.reshape(-1) if len(index) else scratch.grams.reshape(-1)
-    for i in range(len(sums)):
-        sums[i] = 0.0
+    size, lower, one = scratch.integers.ctypes.data, scratch.letters.ctypes.data, scratch.one.ctypes.data
+    turned, samples, stride = lower + np.uintp(1), size + np.uintp(4), size + np.uintp(8)
+    for i in range(len(scratch.sums)):
+        scratch.sums[i] = 0.0
     for stretch in range(len(stretches)):
         origin, stop, fold = stretches[stretch, 0], stretches[stretch, 2], stretches[stretch, 3]
         for start in range(stretches[stretch, 1], stop, BLOCK):
             count = min(BLOCK, stop - start)
             fill_block(layout, matrices, origin, start, count, fold != SKIPPED, scratch)
-            if fold != SKIPPED:
-                fold_in(layout.moments.tiles, count, fold, scratch)
+            if fold != SKIPPED and len(index):
+                add_tiles(layout.moments.tiles, scratch.work, count, scratch.moments[fold])
+            elif fold != SKIPPED:
+                scratch.integers[1], out = count, scratch.grams[fold].ctypes.data
+                _syrk(lower, turned, size, samples, one, scratch.work.ctypes.data, stride, one, out, size)
     for fold in range(len(scratch.grams)):
         for j in range(len(index)):
             column, places, moments = scratch.grams[fold, j, j:], index[j, j:], scratch.moments[fold]
             for i in range(len(column)):
                 column[i] = moments[places[i]]
     for fold in range(len(scratch.grams) if len(scratch.grams) > 1 else 0):
-        total, part = scratch.total.reshape(-1), scratch.grams[fold].reshape(-1)
-        for i in range(len(total)):
-            total[i] = part[i] + (total[i] if fold else 0.0)
+        for j in range(len(scratch.total)):
+            total, part = scratch.total[j, j:], scratch.grams[fold, j, j:]
+            for i in range(len(total)):
+                total[i] = part[i] + (total[i] if fold else 0.0)
 
 
 @kernel(allocates=False)
@@ -163,12 +157,16 @@ def factorise(held_out: int, penalties: Array, strength: float, scratch: Scratch
     jitter = JITTER
     while jitter < 10.0:
         for j in range(size):
-            whole, part, column = total[j, j:], scratch.grams[max(held_out, 0), j, j:], factor[j, j:]
-            for i in range(size - j):
+            top = max(j - OVERHANG, 0)  # zeros clear the last factor's rubbish before it can turn denormal
+            whole, part, column = total[j, top:], scratch.grams[max(held_out, 0), j, top:], factor[j, top:]
+            for i in range(len(whole)):
                 column[i] = whole[i] - share * part[i]
-            column[0] += jitter * whole[0] + strength * penalties[j] + 1e-200
-        _potrf(scratch.letters.ctypes.data, at, factor.ctypes.data, at, at + np.uintp(12))
-        if scratch.integers[3] == 0:
+            factor[j, j] += jitter * total[j, j] + strength * penalties[j] + 1e-200
+        if size > LARGEST_BY_PANELS:
+            _potrf(scratch.letters.ctypes.data, at, factor.ctypes.data, at + np.uintp(16), at + np.uintp(12))
+            if scratch.integers[3] == 0:
+                return
+        elif factorise_by_panels(factor, size):
             return
         jitter *= 100.0
 
@@ -215,7 +213,7 @@ def nested_errors(scratch: Scratch, counts: np.ndarray, errors: Array, condition
         errors[size] = residual
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, inline=True)
 def place(sections: Array, moving: np.ndarray, matrices: Array) -> None:
     """Each row of `moving` has a place in the cascade, and which of `sections` goes there."""
     for row in range(len(moving)):
@@ -278,7 +276,7 @@ def unit_penalties(prior: tuple[Array, np.ndarray, float], scratch: Scratch, pen
     penalties[len(shape)] = 0.0
 
 
-@kernel(allocates=False)
+@register_jitable  # a single fit takes these few steps in Python, which spares it compiling them
 def best_strength(penalties: Array, scratch: Scratch) -> tuple[float, float]:
     """Walk along STRENGTHS while the held-out error falls; return the last strength and its error."""
     best = FIRST_STRENGTH

@@ -3,8 +3,8 @@
 Pad every term with ones to the full degree M. An entry of the Gram matrix is then the sum over time of a product
 of 2M factors, and entries with the same factors are equal. Sorted, those factors split into a lower and an upper
 half, each a term. So it is enough to multiply each term by the terms whose lowest factor is at least its highest.
-With the terms sorted by highest factor on the left and by lowest on the right, those pairs form a staircase: under
-half of the whole matrix at degree 2, and a fifth at degree 3. Its steps are too small for BLAS, so it is covered
+With the terms sorted by highest factor on the left and by lowest on the right, those pairs form a staircase: about
+half of the whole matrix at degree 2, and less at higher degrees. Its steps are too small for BLAS, so it is covered
 with tiles whose sums stay in the processor's registers.
 """
 
@@ -15,6 +15,7 @@ import numpy as np
 
 from ..checks import Array
 from ..compiled import kernel
+from ..compiled.lanes import LANES
 from ..systems.monomials import Monomials, term_count
 
 _LEFT, _RIGHT = 4, 3  # a tile's rows: with its 12 sums, they fit the 16 vector registers of AVX2
@@ -81,12 +82,19 @@ def _grouped(rows: np.ndarray, count: int) -> np.ndarray:
 
 @kernel(allocates=False, inline=True)
 def add_tiles(tiles: np.ndarray, work: Array, samples: int, moments: Array) -> None:
-    """Add each tile's sums over the first `samples` columns of `work` to `moments`."""
+    """Add each tile's sums over the first `samples` columns of `work` to `moments`.
+
+    The columns up to the next whole lanes are zeroed, which spares every tile a scalar loop over the remainder.
+    """
+    padded = -(-samples // LANES) * LANES
+    for row in range(len(work)):
+        for t in range(samples, padded):
+            work[row, t] = 0.0
     for k in range(len(tiles)):
         a, b, c, d = tiles[k, 0], tiles[k, 1], tiles[k, 2], tiles[k, 3]
         p, q, r = tiles[k, 4], tiles[k, 5], tiles[k, 6]
         ap = aq = ar = bp = bq = br = cp = cq = cr = dp = dq = dr = 0.0
-        for t in range(samples):
+        for t in range(padded):
             x, y, z = work[p, t], work[q, t], work[r, t]
             w = work[a, t]
             ap, aq, ar = ap + w * x, aq + w * y, ar + w * z

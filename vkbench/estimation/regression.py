@@ -131,13 +131,19 @@ class Regression:
         gram.back_substitute(scratch.factor, scratch.vector)
         return scratch.vector[:-1].copy()
 
+    @property
+    def _factor(self) -> Array:
+        """Of the last `solve`, without its padding."""
+        size = len(self.monomials) + 1
+        return self._grams.factor[:size, :size]
+
     def error(self) -> float:
         """The training mean squared error of the last `solve`, its penalty included."""
-        return float(self._grams.factor[-1, -1]) ** 2 / self.samples
+        return float(self._factor[-1, -1]) ** 2 / self.samples
 
     def whitened(self, columns: Array) -> Array:
         """L⁻¹ columns, with L the Cholesky factor of the last `solve`."""
-        return solve_triangular(self._grams.factor[:-1, :-1].T, columns, lower=True, check_finite=False)
+        return solve_triangular(self._factor[:-1, :-1].T, columns, lower=True, check_finite=False)
 
     @cached_property
     def _penalties(self) -> Array:
@@ -164,7 +170,7 @@ class Regression:
         gram.nested_errors(self._grams, np.array([terms]), error, condition)
         if condition[0] < _CHOLESKY_IS_EXACT:
             # One step of iterative refinement takes the jitter out.
-            upper = np.triu(self._grams.factor[:-1, :-1])
+            upper = np.triu(self._factor[:-1, :-1])
             bias = gram.JITTER * np.diag(self._grams.total)[:-1] * coefficients
             error -= bias @ coefficients + gram.JITTER * self._grams.total[-1, -1]
             exact = coefficients + cho_solve((upper, False), bias, check_finite=False)
