@@ -17,12 +17,18 @@ import vkbench as vk
 POLES = 0.85, -0.6  # (b, c) wherever they are fixed
 
 
-def simulated(samples, inputs=1):
-    """White noise through a resonance for each input, then a square, with a little output noise."""
+def simulated(samples, inputs=1, outputs=1):
+    """White noise through a resonance for each input, then a square, with a little output noise.
+
+    Each further output passes the first through one more lag.
+    """
     rng = np.random.default_rng(0)
     u = rng.standard_normal((inputs, samples))
     x = sum(lfilter([0, 0.2], [1, -1.5 + 0.4 * k, 0.7], signal) for k, signal in enumerate(u))
-    return vk.Data(u.T, x + 0.4 * x**2 + 0.02 * rng.standard_normal(samples), simulated=True)
+    y = [x + 0.4 * x**2]
+    while len(y) < outputs:
+        y.append(lfilter([0, 0.4], [1, -0.6], y[-1]))
+    return vk.Data(u.T, (y + 0.02 * rng.standard_normal((outputs, samples))).T.squeeze(), simulated=True)
 
 
 def drive():

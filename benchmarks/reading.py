@@ -94,15 +94,20 @@ def seconds(call):
     return CLOCK() - began
 
 
-def main():
-    print(f"{'file':30}{'library':>9}{'vk.read':>9}{'ratio':>7}")
+def timings(runs=5):
+    """Each case's label, and the best seconds of its library and of vk.read."""
     with tempfile.TemporaryDirectory() as folder:
         for label, suffix, frame, write, read in cases():
             write(frame, path := Path(folder, f"run.{suffix}"))
             calls = partial(read, path), partial(vk.read, path, *((0, 1) if suffix == "wav" else "uy"))
             np.testing.assert_allclose(calls[1]().y, frame.y, rtol=1e-12)
-            theirs, ours = np.min([[seconds(call) for call in calls] for _ in range(5)], axis=0)
-            print(f"{label:30}{theirs:8.4f}s{ours:8.4f}s{ours / theirs:7.2f}", flush=True)
+            yield label, *np.min([[seconds(call) for call in calls] for _ in range(runs)], axis=0)
+
+
+def main():
+    print(f"{'file':30}{'library':>9}{'vk.read':>9}{'ratio':>7}")
+    for label, theirs, ours in timings():
+        print(f"{label:30}{theirs:8.4f}s{ours:8.4f}s{ours / theirs:7.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time vkbench beside the plain script, its peers and the floor, and print Markdown tables.
 
-    python benchmarks/speed.py [targets] [grid] [interfaces] [--full] [--only PART ...]
+    python benchmarks/speed.py [targets] [features] [grid] [interfaces] [--full] [--only PART ...]
 
 The plain script is lfilter for each function, column_stack and lstsq. The floor is a bare Gram product and
 Cholesky factor of the same shape. Both get the better of one and two BLAS threads. Short calls are repeated
@@ -14,6 +14,7 @@ import argparse
 import platform
 from importlib.metadata import version
 
+import speed_features
 import speed_grid
 import speed_interfaces
 import speed_targets
@@ -21,7 +22,12 @@ from timing import duration, seconds
 
 from vkbench.compiled import cores
 
-SECTIONS = {"targets": speed_targets, "grid": speed_grid, "interfaces": speed_interfaces}
+SECTIONS = {
+    "targets": speed_targets,
+    "features": speed_features,
+    "grid": speed_grid,
+    "interfaces": speed_interfaces,
+}
 
 
 def main():

@@ -107,15 +107,18 @@ WORK = {
 }
 
 
-def measured(work, shape, budget):
-    """The outcome in a new process. `budget` is about the seconds that a surface or a search may take."""
-    ran = python(__file__, json.dumps([work, shape, budget]))
+def measured(work, shape, budget, outputs=1, **options):
+    """The outcome in a new process, which the options are for.
+
+    `budget` is about the seconds that a surface or a search may take.
+    """
+    ran = python(__file__, json.dumps([work, shape, budget, outputs]), **options)
     return Outcome(*json.loads(ran.output))._replace(megabytes=ran.megabytes)
 
 
-def _outcome(work, shape, budget):
+def _outcome(work, shape, budget, outputs):
     WORK[work](simulated(300), Shape(300, 2, 2, 1), 0.05)  # loads the compiled code
-    data, began = simulated(shape.samples, shape.inputs), time.perf_counter()
+    data, began = simulated(shape.samples, shape.inputs, outputs), time.perf_counter()
     try:
         return WORK[work](data, shape, budget)
     except ValueError as error:
@@ -123,5 +126,5 @@ def _outcome(work, shape, budget):
 
 
 if __name__ == "__main__":
-    work, shape, budget = json.loads(sys.argv[1])
-    print(json.dumps(_outcome(work, Shape(*shape), budget)))
+    work, shape, budget, outputs = json.loads(sys.argv[1])
+    print(json.dumps(_outcome(work, Shape(*shape), budget, outputs)))

@@ -15,7 +15,7 @@ from baselines import (
     sysidentpy,
 )
 from speed_cases import IDENTIFY_BUDGETS, WORK, Shape, measured
-from timing import Failed, duration, fastest, figure, seconds, table
+from timing import Failed, duration, fastest, figure, table
 
 from vkbench.limits import MAX_TERMS
 
@@ -33,6 +33,8 @@ _PAST_LIMIT = Shape(20_000, 20, 3, 3)
 
 def shapes(work, full):
     """All shapes, or those that differ from the usual one in one way at most, and one that is refused."""
+    if work.startswith("search") and work != "search global" and not full:
+        return [USUAL]  # the methods share their evaluations, so one shows how they all scale
     fixed = {name: getattr(USUAL, name) for name in _IGNORED.get(work, ())}
     every = dict.fromkeys(Shape(*values)._replace(**fixed) for values in product(*AXES.values()))
     near = [shape for shape in every if np.not_equal(shape, USUAL).sum() < 2]
@@ -67,7 +69,7 @@ def _beside(work, shape, regressions):
             1,
         )
     if work == "select_inputs":
-        return "scikit-learn's mutual information", *_mutual_information(shape)
+        return "scikit-learn's mutual information", *mutual_information(shape)
     if work == "identify":
         return *_frols(shape), None, 1
     if shape.terms > _MOST_PLAIN_TERMS:
@@ -80,18 +82,16 @@ def _beside(work, shape, regressions):
     return "plain script", regressions * plain, regressions * least, factor * regressions
 
 
-def _mutual_information(shape):
+def mutual_information(shape):
+    """Seconds on the default candidates of `select_inputs`, no floor, and the factor by which they are scaled."""
     from sklearn.feature_selection import mutual_info_regression
 
     data = simulated(min(shape.samples, 20_000), shape.inputs)
     lagged = [np.roll(u, lag) for u in data.u.reshape(len(data), -1).T for lag in range(9)]
     lagged += [np.roll(data.y, lag) for lag in range(1, 5)]
     factor = shape.samples / len(data)
-    return (
-        factor * seconds(mutual_info_regression, np.transpose(lagged), data.y, random_state=0),
-        None,
-        factor,
-    )
+    call = partial(mutual_info_regression, np.transpose(lagged), data.y, random_state=0)
+    return factor * fastest(call, 0.15), None, factor
 
 
 def _frols(shape):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -11,13 +12,18 @@ import searches
 import widgets
 from baselines import POLES, at_best_threads, drive, floor, plain_script, simulated, sysidentpy, term_count
 from speed_cases import Shape, measured
+from speed_features import models
+from speed_grid import USUAL, mutual_information
 from threadpoolctl import threadpool_limits
 from timing import Failed, duration, fastest, figure, python, table
 
 import vkbench as vk
+from vkbench.compiled import cores
 
 _SAMPLED_CELLS = 32
 _FIRST_FIT = "import vkbench as vk; vk.fit(vk.datasets.load('simulated-drive')[0], vk.Kautz(0.9, -0.6, 6))"
+_FIRST_IDENTIFY = "import vkbench as vk; vk.identify(vk.datasets.load('simulated-drive')[0])"
+_UNHURRIED = 60  # a budget that cuts no search short
 
 
 def row(work, ours, beside, ratio, target, met):
@@ -60,8 +66,7 @@ def surfaces():
         plain[size] = at_best_threads(partial(plain_surface, size), 0.1) * len(cells) / len(sample)
         if size >= 6:
             ours[size] = fastest(partial(vk.surface, data, size, criterion="mse"))
-            yield faster(f"`mse` surface, size {size}", ours[size], "plain script", plain[size], 16)
-    yield faster("the same, against the explorer's own target", ours[20], "plain script", plain[20], 14)
+            yield faster(f"`mse` surface, size {size}", ours[size], "plain script", plain[size], 24)
 
     with threadpool_limits(1, "blas"):
         errors, conditions = np.transpose(plain_surface(20, cells))
@@ -75,7 +80,67 @@ def surfaces():
     vk.surface(data, 2)
     for size in (6, 10, 14, 20):
         validation = fastest(partial(vk.surface, data, size))
-        yield no_slower(f"`validation` surface, size {size}", validation, "`mse` surface", ours[size], 4)
+        yield no_slower(f"`validation` surface, size {size}", validation, "`mse` surface", ours[size], 2.5)
+
+
+def short_fit():
+    data = simulated(500)
+    fit, plain = partial(vk.fit, data, vk.Kautz(*POLES, 10)), partial(plain_script, data, *POLES, 10)
+    fit()
+    yield no_slower(
+        "default `fit`, 500 samples, size 10", fastest(fit), "plain script", at_best_threads(plain), 1.5
+    )
+
+
+def selection():
+    vk.select_inputs(simulated(300))
+    for samples in (500, 20_000):
+        ours = fastest(partial(vk.select_inputs, simulated(samples)))
+        theirs = mutual_information(USUAL._replace(samples=samples))[0]
+        yield faster(
+            f"`select_inputs`, {samples:,} samples", ours, "scikit-learn's mutual information", theirs, 1
+        )
+
+
+def prediction():
+    for name, found in models().items():
+        model, data = found.model, found.long_data()
+        calls = {
+            "`simulate`": lambda own, model=model: model.simulate(own.u),
+            "`predict`": model.predict,
+            "`predict`, 10 steps": partial(model.predict, steps=10),
+            "`expected_error`": lambda own, model=model: model.expected_error(own.u),
+        }
+        for call in calls.values():
+            call(data[:1000])  # loads the compiled code, and fits the predictor
+        times = {work: fastest(partial(call, data), 0.2) for work, call in calls.items()}
+        simulate = times.pop("`simulate`")
+        for work, ours in times.items():
+            yield no_slower(f"{work}, 1,000,000 samples, {name}", ours, "`simulate`", simulate, 5)
+
+
+def identifying():
+    data, found = drive(), []
+    vk.identify(data[:200], progress=False)
+    began = time.perf_counter()
+    vk.identify(data, progress=False, callback=lambda _: found.append(time.perf_counter() - began))
+    yield within(f"`identify`, {len(data):,} samples: the first model for its callback", found[0], 1)
+
+    for samples in (1000, 10_000):
+        work, shape = f"`identify`, {samples:,} samples, on 2 cores", USUAL._replace(samples=samples)
+        if not hasattr(os, "sched_setaffinity") or cores() < 2:
+            yield work, "needs Linux and 2 cores", "", "", "1.7 ×", "not measured"
+            continue
+        one, two = (measured("identify", shape, _UNHURRIED, preexec_fn=_on_cores(count)) for count in (1, 2))
+        yield faster(work, two.seconds, "1 core", one.seconds, 1.7)
+
+    long = measured("identify", USUAL._replace(samples=1_000_000), _UNHURRIED, outputs=3)
+    work = f"`identify`, 1,000,000 samples, three outputs, in {duration(long.seconds)}: whole process"
+    yield row(work, f"{long.megabytes:.0f} MB", "", "", "600 MB", long.regressions and long.megabytes < 600)
+
+
+def _on_cores(count):
+    return partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:count])
 
 
 def long_fits():
@@ -175,6 +240,11 @@ def starting():
         yield row("the same in the next process", duration(warm), "", "", "compiles nothing", cached)
         yield _read_only(Path(folder))
 
+        empty = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder) / "another")}
+        cold, warm = (python("-c", _FIRST_IDENTIFY, env=empty).seconds for _ in range(2))
+        work = f"first `identify` after installing, {duration(cold)} in all: the part spent compiling"
+        yield within(work, cold - warm, 6)
+
 
 def _read_only(folder):
     """Files stand where the cache folders would go, which stops even a user whom permissions do not."""
@@ -190,15 +260,28 @@ def _read_only(folder):
 
 
 PARTS = {
-    part.__name__.replace("_", "-"): part for part in (surfaces, long_fits, bayes, narx, explorer, starting)
+    part.__name__.replace("_", "-"): part
+    for part in (
+        surfaces,
+        short_fit,
+        long_fits,
+        selection,
+        prediction,
+        identifying,
+        bayes,
+        narx,
+        explorer,
+        starting,
+    )
 }
 
 
 def run(parts, full):
     data = drive()
     print(
-        f"\nSurfaces (32 × 32) and `bayes` are on {data.label}, {len(data):,} samples; the rest is on simulated "
-        f"data. The degree is 2. The plain script's surfaces are timed on {_SAMPLED_CELLS} random cells and scaled."
+        f"\nSurfaces (32 × 32), `bayes`, the committee and the first model are on {data.label}, {len(data):,} samples; "
+        "the rest is on simulated data. The degree is 2. "
+        f"The plain script's surfaces are timed on {_SAMPLED_CELLS} random cells and scaled."
     )
     table(
         ("work", "vkbench", "beside", "ratio", "target", "result"),
