@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numba.core import event
 from tqdm import tqdm
 
 from ..compiled import cores, one_blas_thread
@@ -94,6 +95,19 @@ class Runner:
         return [result for result, _, _ in outcomes]
 
 
+class _Compiling(event.Listener):
+    """Says on the progress bar why the first search after installing is slow to start."""
+
+    def __init__(self, bar: tqdm) -> None:
+        self._bar = bar
+
+    def on_start(self, _: event.Event) -> None:
+        self._bar.set_description_str("compiling, which is needed once after installing")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
 @contextmanager
 def running(
     choices: Choices, seed: int, progress: bool | None, executor: Executor | None
@@ -107,6 +121,7 @@ def running(
     }
     with (
         tqdm(total=100, disable=not shown, leave=False, **look) as bar,
+        event.install_listener("numba:compile", _Compiling(bar)),
         one_blas_thread(),
         np.errstate(all="ignore"),
     ):
