@@ -32,6 +32,7 @@ def scores(name):
     else:
         (train, test), window = vk.datasets.load(name), vk.datasets.describe(name).window
     model, seconds = timed(vk.identify, train)
+    assert not getattr(model, "is_unstable", False), f"{name}: the score of an unstable model is no free run"
     found = {
         "rmse": [record.rmse for record in model.score(test, warmup=window).records],
         "structure": model.structure,

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import qr, solve_triangular
 
 from ..checks import Array
 from ..compiled.cholesky import Cholesky
@@ -17,7 +18,8 @@ from .experiment import FOLDS, LEAD_IN, Experiment
 
 _MOST_LAGS = 10  # a longer ARX model would still be filling its lags when a score begins
 _MOST_SAMPLES = 30_000
-_ROWS_A_WEIGHT = 4
+_ROWS_A_WEIGHT, _MOST_WEIGHTS = 4, 220
+_RIDGE = 1e-10  # of a scaled signal
 
 
 def fitted_predictor(
@@ -44,7 +46,7 @@ def fitted_predictor(
 def least_squares_arx(signals: Array, is_direct: bool) -> Array:
     """The weights of `Predictor.arx` for the last of `signals`, with as many lags as Akaike's criterion picks."""
     width, known = signals.shape[1], ~np.isnan(signals[:, -1])
-    for lags in range(min(_MOST_LAGS, len(signals) - 1), -1, -1):
+    for lags in range(min(_MOST_LAGS, _MOST_WEIGHTS // width, len(signals) - 1), -1, -1):
         usable = np.convolve(known, np.ones(lags + 1), "valid") > lags
         if usable.sum() >= _ROWS_A_WEIGHT * (lags + 1) * width:
             break
@@ -52,13 +54,12 @@ def least_squares_arx(signals: Array, is_direct: bool) -> Array:
     rows = sliding_window_view(signals[::-1].ravel(), (lags + 1) * width)[::width][usable[::-1]]
     y, rows[:, width - 1] = rows[:, width - 1].copy(), 1.0
     rows[:, : width - 1] *= is_direct
-    gram, moments = rows.T @ rows, rows.T @ y
-    options = []
-    for count in range(width, rows.shape[1] + 1, width):
-        weights = Cholesky(gram[:count, :count]).solve(moments[:count])
-        misfit = float(np.sum((y - rows[:, :count] @ weights) ** 2))
-        options.append((len(y) * math.log(misfit + 1e-300) + 2 * count, weights))
-    return min(options, key=lambda option: option[0])[1].reshape(-1, width)[::-1]
+    # An oversampled signal's lags are too nearly alike for a Gram matrix.
+    ridge = _RIDGE * np.sqrt(len(y) + 1) * np.eye(rows.shape[1] + 1)
+    factor = qr(np.vstack([np.column_stack([rows, y]), ridge]), mode="r")[0][: len(ridge)]
+    misfits, counts = np.cumsum(factor[::-1, -1] ** 2)[::-1], np.arange(width, rows.shape[1] + 1, width)
+    count = counts[np.argmin(len(y) * np.log(misfits[counts]) + 2 * counts)]
+    return solve_triangular(factor[:count, :count], factor[:count, -1]).reshape(-1, width)[::-1]
 
 
 def held_out_errors(predictor: Predictor, experiment: Experiment) -> Array:

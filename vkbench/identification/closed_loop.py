@@ -96,8 +96,8 @@ def _linear(
 
 def _is_confirmed(feedback: Feedback, linear: Linear) -> bool:
     """A sign that an open loop can also give counts only if the loop would change the model."""
-    if linear.is_plainly_unstable or feedback.sign is Sign.UNSTABLE:
-        return linear.is_plainly_unstable
+    if linear.model.is_unstable or feedback.sign is Sign.UNSTABLE:
+        return feedback.sign is Sign.MIRROR or linear.is_plainly_unstable
     own, unwary = linear.free_run_errors
     return own > max(settings.HARMFUL_DISTURBANCE, settings.HARMFUL_BIAS * unwary)
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import limits
 from ..checks import (
     no_unknown_options,
     one_of,
@@ -216,9 +217,9 @@ def _require_samples(data: Data, choices: Choices) -> None:
             f"Too few samples: identify needs at least {settings.FEWEST_SAMPLES} outputs in unbroken records of "
             f"{settings.SHORTEST_RECORD} or more, and the data has {usable}."
         )
-    if choices.states and choices.states > (
-        most := most_states([len(y) for y in long], data.n_inputs, data.n_outputs)
-    ):
+    if choices.states and whole_number(
+        "size, as a number of states,", choices.states, 1, limits.MAX_STATES
+    ) > (most := most_states([len(y) for y in long], data.n_inputs, data.n_outputs)):
         raise ValueError(
             f"size asks for {choices.states} states, but these {len(data):,} samples can carry at most {most}. "
             "Reduce size, or record for longer."

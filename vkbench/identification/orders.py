@@ -40,8 +40,14 @@ class Linear:
 
     @property
     def is_plainly_unstable(self) -> bool:
-        reach = self.tried[0].criterion + settings.RIVAL_REACH
-        return self.model.is_unstable and all(own.is_unstable for own in self.tried if own.criterion < reach)
+        """Whether neither an integrator nor a stable model comes close."""
+        if not self.model.is_unstable:
+            return False
+        others = (
+            _integrating(self.problem, self.tried[0]),
+            *(own for own in self.tried if not own.is_unstable),
+        )
+        return min(own.variance for own in others) > settings.PLAINLY_UNSTABLE * self.tried[0].variance
 
     @property
     def free_run_errors(self) -> tuple[float, float]:
@@ -87,10 +93,15 @@ def _integrating_if_open(problem: PredictionError, model: Polynomials) -> Polyno
     """A pole that could lie on either side of 1 leaves even the sign of the gain open, so it becomes an integrator."""
     if not model.orders.poles:
         return model
-    orders = model.orders._replace(poles=model.orders.poles - 1, integrates=True)
-    pinned = problem.fitted(orders, [_carried_over(model, orders)])
+    pinned = _integrating(problem, model)
     is_as_good = problem.samples * np.log(pinned.variance / model.variance) < settings.SAME_POLE
     return pinned if is_as_good and not pinned.is_unstable else model
+
+
+def _integrating(problem: PredictionError, model: Polynomials) -> Polynomials:
+    """With an exact integrator in place of the pole nearest to 1."""
+    orders = model.orders._replace(poles=model.orders.poles - 1, integrates=True)
+    return problem.fitted(orders, [_carried_over(model, orders), *problem.starts(orders)])
 
 
 def _ranked_models(

@@ -152,6 +152,7 @@ LAG_SHARE, SHORTEST_LOOP_LAG, LONGEST_LOOP_LAG = 20, 8, 100  # the lags looked a
 NOISE_ALONE = (2, 4)  # the orders of a noise model that could explain the output without the inputs
 RIVAL_REACH = 6.0  # of the criterion, which is a χ²: odds of 20 to 1
 SAME_POLE = 4.0  # χ² at two standard errors, within which the slowest pole is an integrator
+PLAINLY_UNSTABLE = 1.1  # times the one-step variance; a slight misfit can push an integrator past 1
 HARMFUL_DISTURBANCE = (
     0.3  # of the output's spread; one that is smaller biases a free-run fit by a few percent
 )

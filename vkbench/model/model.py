@@ -18,7 +18,7 @@ from . import summary
 from .contents import Contents
 from .equilibrium import About, equilibrium, state_of
 from .matching import input_array, matching, output_array
-from .prediction import predictor_for, predictors, require_steps, steps_for
+from .prediction import observers, predictor_for, predictors, require_steps, steps_for
 from .score import Score, score_of
 from .stream import Stream
 from .trust import Run, excess, expected_error, warn_if_far_beyond
@@ -107,7 +107,12 @@ class Model(Contents):
         steps, parts = require_steps(steps), []
         for u, y in matching(self, data).records:
             early = self.warmup + steps - 1  # before this, not all the outputs that set the state may be used
-            parts.append(Stream(self, self.rest_state).predicted(u[:early], y[:early], steps))
+            # A run from rest may be far off, so the ARX model speaks first.
+            parts.append(
+                Stream(self, self.rest_state, observers(self, share=1.0)).predicted(
+                    u[:early], y[:early], steps
+                )
+            )
             if early < len(y):
                 parts.append(
                     Stream.started(self, u, as_columns(y)[: self.warmup]).predicted(u, y, steps)[early:]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,9 +34,9 @@ def predictors(model: Contents) -> list[Predictor]:
     ]
 
 
-def observers(model: Contents) -> list[Observer]:
+def observers(model: Contents, **changes: Any) -> list[Observer]:
     pairs = zip(predictors(model), model.targets, strict=True)
-    return [Observer(predictor, target.findings.unstable) for predictor, target in pairs]
+    return [Observer(replace(predictor, **changes), target.findings.unstable) for predictor, target in pairs]
 
 
 def predictor_for(model: Contents, column: int, train: Data, runs: Sequence[Array]) -> Predictor:
