@@ -231,13 +231,13 @@ class PredictionError:
     def _unexplained(self, model: Polynomials, signals: Array) -> Array:
         return self.equations(model.orders, signals) @ np.append(model.x[: model.orders.plant], 1.0)
 
-    def free_run_rmse(self, model: Polynomials) -> float:
-        """From the best initial conditions; infinite for an unstable model."""
-        if model.is_unstable:
-            return math.inf
+    def free_run(self, model: Polynomials) -> tuple[Array, Array]:
+        """The measured outputs, and the model's run from its best initial conditions; it must not be unstable."""
         orders = model.orders._replace(moving=0, recursive=0, at_output=True)
-        equations = [self.equations(orders, signals) for signals in self.signals]
-        return math.sqrt(self._evaluate(orders, equations, model.x[: orders.plant]).cost / self.samples)
+        y = np.concatenate(
+            [own[self.first :, -1][known] for own, known in zip(self.signals, self.weights, strict=True)]
+        )
+        return y, y - self.innovations(Polynomials(orders, model.x[: orders.plant]))
 
     def innovations(self, model: Polynomials, errors: Sequence[Array] | None = None) -> Array:
         """The model's own or, by its noise model, those of another one with these free-run `errors` in each record."""

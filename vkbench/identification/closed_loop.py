@@ -98,8 +98,7 @@ def _is_confirmed(feedback: Feedback, linear: Linear) -> bool:
     """A sign that an open loop can also give counts only if the loop would change the model."""
     if linear.model.is_unstable or feedback.sign is Sign.UNSTABLE:
         return feedback.sign is Sign.MIRROR or linear.is_plainly_unstable
-    own, unwary = linear.free_run_errors
-    return own > max(settings.HARMFUL_DISTURBANCE, settings.HARMFUL_BIAS * unwary)
+    return linear.shrinkage > settings.HARMFUL_BIAS
 
 
 def _seen(data: Data, signs: Sequence[Feedback]) -> str:

@@ -50,12 +50,10 @@ class Linear:
         return min(own.variance for own in others) > settings.PLAINLY_UNSTABLE * self.tried[0].variance
 
     @property
-    def free_run_errors(self) -> tuple[float, float]:
-        """The model's RMSE, and that of a free-run fit with a direct term, as an open loop would get."""
-        orders = self.tried[0].orders
-        taps = orders.taps + min(max(orders.lags), settings.HIGHEST_POLYNOMIAL)
-        unwary = self._fitted(lags=(0,) * len(orders.lags), taps=taps, moving=0, recursive=0, at_output=True)
-        return self.problem.free_run_rmse(self.model), unwary.variance**0.5
+    def shrinkage(self) -> float:
+        """The share of the model's gain that a free-run fit would give up, as the inputs work against the disturbance."""
+        y, run = self.problem.free_run(self.model)
+        return float(np.cov(run, run - y)[0, 1] / (run.var() or 1.0))
 
     def evidence_for(self, system: System, row: int) -> float:
         """χ² of the gain in one-step error on the way from the model to one output of another `system`.

@@ -153,8 +153,5 @@ NOISE_ALONE = (2, 4)  # the orders of a noise model that could explain the outpu
 RIVAL_REACH = 6.0  # of the criterion, which is a χ²: odds of 20 to 1
 SAME_POLE = 4.0  # χ² at two standard errors, within which the slowest pole is an integrator
 PLAINLY_UNSTABLE = 1.1  # times the one-step variance; a slight misfit can push an integrator past 1
-HARMFUL_DISTURBANCE = (
-    0.3  # of the output's spread; one that is smaller biases a free-run fit by a few percent
-)
-HARMFUL_BIAS = 1.15  # the unbiased model's free-run RMSE over the least, where the bias pays
+HARMFUL_BIAS = 0.1  # of the gain; less is within the error of an estimate from closed-loop data
 EVIDENCE_A_PARAMETER, LEAST_EVIDENCE = 3.0, 20.0  # χ² that a finalist needs against the linear model
