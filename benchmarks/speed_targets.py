@@ -123,8 +123,9 @@ def identifying():
     data, found = drive(), []
     vk.identify(data[:200], progress=False)
     began = time.perf_counter()
-    vk.identify(data, progress=False, callback=lambda _: found.append(time.perf_counter() - began))
-    yield within(f"`identify`, {len(data):,} samples: the first model for its callback", found[0], 1)
+    vk.identify(data, progress=False, callback=lambda model: found.append((time.perf_counter(), model)))
+    first = next(moment for moment, model in found if model.n_terms)  # the output's mean is of no use
+    yield within(f"`identify`, {len(data):,} samples: the first model for its callback", first - began, 1)
 
     for samples in (1000, 10_000):
         work, shape = f"`identify`, {samples:,} samples, on 2 cores", USUAL._replace(samples=samples)

@@ -59,9 +59,8 @@ class Scratch(NamedTuple):
     total: Array  # the sum of `grams`
     factor: Array  # a padded matrix
     vector: Array  # (terms + 1,)
-    integers: (
-        np.ndarray
-    )  # for Fortran, by address: size, samples, the stride of `work`, status, that of `factor`
+    # Fortran takes everything by address: the size, the samples, the stride of `work`, a status, that of `factor`.
+    integers: np.ndarray
     letters: np.ndarray
     one: Array
 

@@ -1,4 +1,4 @@
-"""Cholesky factors of matrices that fit the processor's cache, where LAPACK spends much of its time repacking them.
+"""Cholesky factors of matrices that fit the processor's cache, in about half of LAPACK's time.
 
 Entry (i, j), i >= j, is `matrix[j, i]`, as in LAPACK's lower triangle.
 """
@@ -9,9 +9,9 @@ from ..checks import Array
 from ..compiled import kernel
 from ..compiled.lanes import LANES, filled, load, store, zero_matrix
 
-LARGEST_BY_PANELS = 500  # beyond it the triangle outgrows a 1 MB cache, and LAPACK catches up
+LARGEST_BY_PANELS = 500  # beyond it the triangle outgrows a 1 MB cache, and LAPACK's blocking starts to pay
 PANEL = 6  # columns at once: their sums take 12 of the 16 vector registers of AVX2
-OVERHANG = PANEL + LANES
+OVERHANG = PANEL + LANES  # whole panels and lanes reach no further above the diagonal
 
 
 def padded_matrix(size: int) -> Array:
@@ -26,7 +26,7 @@ def padded_matrix(size: int) -> Array:
 def factorise_by_panels(matrix: Array, size: int) -> bool:
     """Factorise a `padded_matrix` in place; False if it is not positive definite.
 
-    It leaves rubbish in the `OVERHANG` entries above each of the diagonal's.
+    It leaves rubbish in the `OVERHANG`.
     """
     for first in range(0, size, PANEL):
         top = first - first % LANES
