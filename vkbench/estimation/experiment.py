@@ -216,15 +216,22 @@ class Experiment:
         return replace(self, records=tuple(WeightedRecord.of(record.u, part) for record, part in parts))
 
     def of_outputs(self, columns: list[int]) -> Experiment:
+        """It is made once, since a copy of long records for each candidate would fill the memory."""
         if columns == list(range(self.n_outputs)):
             return self
-        records = (WeightedRecord(u, y.take(columns, 1), w.take(columns, 1)) for u, y, w in self.records)
-        return replace(
-            self,
-            records=tuple(records),
-            scaling=self.scaling.of_outputs(columns),
-            output_range=self.output_range[:, columns],
-        )
+        if (key := tuple(columns)) not in self._by_outputs:
+            records = (WeightedRecord(u, y.take(columns, 1), w.take(columns, 1)) for u, y, w in self.records)
+            self._by_outputs[key] = replace(
+                self,
+                records=tuple(records),
+                scaling=self.scaling.of_outputs(columns),
+                output_range=self.output_range[:, columns],
+            )
+        return self._by_outputs[key]
+
+    @cached_property
+    def _by_outputs(self) -> dict[tuple[int, ...], Experiment]:
+        return {}
 
     def part(self, samples: int, records: int = 12) -> Experiment:
         """An excerpt of about `samples` samples in at most `records` stretches; itself if it is no longer."""
