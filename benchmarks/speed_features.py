@@ -36,7 +36,9 @@ def models():
     """A model of each kind, by its description."""
     one, three = (simulated(_TRAINING_SAMPLES, outputs=outputs) for outputs in (1, 3))
     _found(one[:200])  # loads the compiled code
-    committee = _found(drive())  # too few samples to settle on one structure
+    committee = _found(
+        vk.datasets.load("simulated-drive")[0][:200]
+    )  # too few samples to settle on one structure
     return {
         "Volterra": _found(one, structure="volterra"),
         "state-space": _found(one, structure="state-space"),

@@ -280,7 +280,7 @@ PARTS = {
 def run(parts, full):
     data = drive()
     print(
-        f"\nSurfaces (32 × 32), `bayes`, the committee and the first model are on {data.label}, {len(data):,} samples; "
+        f"\nSurfaces (32 × 32), `bayes` and the first model are on {data.label}, {len(data):,} samples; "
         "the rest is on simulated data. The degree is 2. "
         f"The plain script's surfaces are timed on {_SAMPLED_CELLS} random cells and scaled."
     )
