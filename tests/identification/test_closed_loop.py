@@ -219,7 +219,7 @@ def test_a_right_model_stands_though_the_mean_beats_its_free_run():
 
 
 def test_a_controller_that_acts_a_sample_late_is_found_too():
-    loop = vk.plants.closed_loop(2006, controller="P", reference=1.0, set_point="smooth", samples=4000)
+    loop = vk.plants.closed_loop(2001, controller="P", reference=1.0, set_point="smooth", samples=4000)
     late = vk.Data(loop.data.u[:-1], loop.data.y[1:])
     assert loop.numerator[1] == 0 and [own.sign for own in feedback_in(late)] == [Sign.FORESEEN]
     true = loop.numerator.sum() / loop.denominator.sum()

@@ -51,7 +51,7 @@ class Linear:
 
     @property
     def shrinkage(self) -> float:
-        """The share of the model's gain that a free-run fit would give up, as the inputs work against the disturbance."""
+        """The share of the model's gain that a free-run fit would give up, to explain some of the disturbance."""
         y, run = self.problem.free_run(self.model)
         return float(np.cov(run, run - y)[0, 1] / (run.var() or 1.0))
 
