@@ -31,6 +31,7 @@ _MOSTLY, _SOME_FORESIGHT = (
     0.85,
     18.0,
 )  # a lower instant share means a set point that moves, which shows as this χ²
+_SHORT_LAW = 55.0  # χ² on the 26 further lags, which chance exceeds once in 1,000 times
 _SLIGHT = 0.1  # a direct term, between signals of unit spread, that could not mislead
 _STAYS = 1.15  # times its first value: a step response that rises further is that of a lag
 _SLOW_NOISE = -0.3  # the correlation between successive changes, which is -0.5 in white noise
@@ -195,11 +196,19 @@ def _mirrors(inputs: Array, column: int, y: Array, foresight: float) -> bool:
     return bool(
         _FEWEST_SURPRISES < np.var(surprises) < 1 - (_BEYOND_CHANCE + _LAGS) / len(past)
         and instant > max(_INSTANT, _BEYOND_CHANCE / len(rows))
-        and (instant > _MOSTLY or foresight > _SOME_FORESIGHT)
+        and (instant > _MOSTLY or foresight > _SOME_FORESIGHT or _has_short_law(u, y))
         and abs(response[0]) > _SLIGHT
         and np.mean(response[_LAW_LAGS:]) / response[0] < _STAYS
         and (_is_unexcited(u, y) or is_disturbed)
     )
+
+
+def _has_short_law(u: Array, y: Array) -> bool:
+    """Whether a few lags predict the input as well as many. A plant's inverse seldom has so little memory."""
+    rows = _complete(np.column_stack([np.ones(len(u)), _lagged(y, _LAGS), _lagged(u, _LAGS)[:, ::-1]]))
+    short = np.r_[:_LAW_LAGS, 1 - _LAW_LAGS : -1]
+    misfits = [np.var(_misfit(own, rows[:, -1])) for own in (rows[:, short], rows[:, :-1])]
+    return bool(len(rows) * np.log(misfits[0] / misfits[1]) < _SHORT_LAW)
 
 
 def _foresight(u: Array, y: Array) -> Array:
