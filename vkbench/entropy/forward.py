@@ -13,6 +13,7 @@ from scipy.fft import rfft
 from scipy.special import chdtrc
 
 from ..checks import Array
+from ..compiled import one_blas_thread
 from ..data import as_columns
 from ..estimation.error_entropy import robust_scale
 from ..estimation.excerpts import excerpt
@@ -38,6 +39,7 @@ MAX_JOINT_TERMS = 600
 OUTLIER_SCALES, ROUNDS = 4.5, 4
 
 
+@one_blas_thread()  # numpy and scipy each bring a BLAS, whose idle threads would spin against the other's
 def forward_selection(candidates: Candidates) -> list[Variable]:
     """The variables that matter, in the order found.
 
