@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import limits
 from .checks import Array, one_of, positive_number, real_array, whole_number
 from .filtering import require_enough_left, thinned, without_trend
-from .names import default_names, places
+from .names import default_names
 
 _HIGHEST_TREND = 5  # a polynomial of higher degree follows the plant's slow response, not a drift
 
@@ -438,40 +438,6 @@ def require_data(data: object) -> Data:
     if not isinstance(data, Data):
         raise ValueError(f"Expected a vk.Data, not {type(data).__name__}. Make one with vk.Data(u, y).")
     return data
-
-
-def as_one(data: object) -> Data:
-    """The data, or a list of runs with the same signals as the records of one."""
-    if not isinstance(data, list | tuple) or not data or not all(isinstance(run, Data) for run in data):
-        return require_data(data)
-    first, records = data[0], list[Record]()
-    if (periods := [run.dt for run in data if run.dt]) and max(periods) > 1.01 * min(periods):
-        raise ValueError(
-            f"The runs have different sampling periods, from {min(periods):g} to {max(periods):g} s."
-        )
-    if len(periods) < len(data) and len({run.decimation or 1 for run in data}) > 1:
-        raise ValueError(
-            "The runs were decimated by different factors, so their sampling periods may differ."
-        )
-    for number, run in enumerate(data, start=1):
-        try:
-            inputs, outputs = (
-                places(kind, *names)
-                for kind, *names in (
-                    ("input", run.input_names, first.input_names),
-                    ("output", run.output_names, first.output_names),
-                )
-            )
-        except ValueError:
-            raise ValueError(
-                f"The runs must have the same signals, but run {number} has {run.input_names} -> {run.output_names} "
-                f"and the first has {first.input_names} -> {first.output_names}."
-            ) from None
-        records += run.with_inputs(inputs).with_outputs(outputs).records
-    joined = first.with_records(records)
-    joined.dt, joined.simulated = next(iter(periods), None), any(run.simulated for run in data)
-    joined.name = ", ".join(dict.fromkeys(run.name for run in data if run.name))
-    return joined
 
 
 def one_output(data: object, output: str | int | None, purpose: str) -> Data:

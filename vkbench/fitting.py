@@ -29,7 +29,7 @@ from .estimation.robust import minimum_entropy
 from .estimation.starts import block_starts, loop_starts
 from .model import Model
 from .model.findings import Findings
-from .model.model import scored_on
+from .model.training import scored_on
 from .systems.bases import Basis, Laguerre
 from .systems.channels import FEEDBACK, STATIC_MAP, Channel
 from .systems.monomials import Monomials, require_term_count, term_count

@@ -16,8 +16,8 @@ from ..estimation.noise import mean_square
 from ..model import Model
 from ..model.contents import Target
 from ..model.findings import Findings, Tried
-from ..model.model import scored_on
 from ..model.summary import describe
+from ..model.training import scored_on
 from ..systems.ensemble import Vote, blended
 from ..systems.system import Structure
 from .finalists import Finalist

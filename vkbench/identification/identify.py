@@ -23,7 +23,7 @@ from ..checks import (
     whole_number,
 )
 from ..compiled import as_executor
-from ..data import Data, as_columns, as_one
+from ..data import Data, as_columns
 from ..estimation.arrangement import arranged
 from ..estimation.examination import Examined, examined
 from ..estimation.experiment import Experiment
@@ -41,6 +41,7 @@ from .fitter import Stopped
 from .job import Job
 from .polynomial_models import unstable_model
 from .runner import Runner, running
+from .runs import as_one
 from .watching import Watcher
 
 _STRUCTURES = {family.name: family.structures for family in reversed(FAMILIES)}

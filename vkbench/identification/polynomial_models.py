@@ -17,7 +17,7 @@ from ..estimation.prior import Prior, StateSpread
 from ..estimation.refinement import refine
 from ..model import Model
 from ..model.findings import Findings
-from ..model.model import scored_on
+from ..model.training import scored_on
 from ..systems.channels import Channel
 from ..systems.predictor import Predictor
 from ..systems.state_space import StateSpace

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from . import summary
 from .contents import Contents
 from .equilibrium import About, equilibrium, state_of
 from .matching import input_array, matching, output_array
-from .prediction import observers, predictor_for, predictors, require_steps, steps_for
+from .prediction import observers, predictors, require_steps, steps_for
 from .score import Score, score_of
 from .stream import Stream
 from .trust import Run, excess, expected_error, warn_if_far_beyond
@@ -251,16 +251,7 @@ class Model(Contents):
         """
         warmup = self.warmup_for(data, warmup, after)
         simulated, data = self.simulate_records(data, warmup, after, steps), matching(self, data)
-        return self._scored(data, simulated, warmup, steps_for(self, steps))
-
-    def _scored(self, data: Data, simulated: list[Array], warmup: int, steps: int | None) -> Score:
-        return score_of(
-            self.output_names,
-            [y[warmup:] for _, y in data.records],
-            [y[warmup:] for y in simulated],
-            [excess(self, u)[0] for u, _ in data.records],
-            steps,
-        )
+        return score_of_runs(self, data, simulated, warmup, steps_for(self, steps))
 
     def warmup_for(self, data: Data, warmup: int | None = None, after: Data | None = None) -> int:
         """The warmup that `score` uses with these arguments.
@@ -477,6 +468,18 @@ class Model(Contents):
         return summary.as_html(self)
 
 
+def score_of_runs(
+    model: Contents, data: Data, simulated: list[Array], warmup: int, steps: int | None
+) -> Score:
+    return score_of(
+        model.output_names,
+        [y[warmup:] for _, y in data.records],
+        [y[warmup:] for y in simulated],
+        [excess(model, u)[0] for u, _ in data.records],
+        steps,
+    )
+
+
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Read a model that `Model.save` wrote, in this version of vkbench or an earlier one.
 
@@ -496,30 +499,3 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     'Volterra'
     """
     return model_file.read(path, Model)
-
-
-def _middle_half(u: Array) -> tuple[float, ...]:
-    """Each input's mean without its highest and lowest quarter: a start-up hardly moves that."""
-    ordered = np.sort(u, axis=0)
-    middle = ordered[len(u) // 4 : len(u) - len(u) // 4]
-    return tuple((middle / len(middle)).sum(axis=0).tolist())
-
-
-def scored_on(model: Model, train: Data, lazily: bool, **others: Any) -> Model:
-    """With each output's training error, predictor and working point in its findings, now or when first asked for.
-
-    `others` has a function for each further finding.
-    """
-    runs = cache(lambda: model.simulate_records(train))
-    score = cache(lambda: model._scored(train, runs(), model.warmup_for(train), steps_for(model, None)))
-    targets = []
-    for column, target in enumerate(model.targets):
-        results: dict[str, Any] = others | {
-            "training_rmse": lambda name=target.name: score().outputs[name].rmse,
-            "working_point": lambda: _middle_half(as_columns(train.u)),
-        }
-        if not target.findings.unstable:
-            results["predictor"] = lambda own=column: predictor_for(model, own, train, runs())
-        results = results if lazily else {name: result() for name, result in results.items()}
-        targets.append(replace(target, findings=replace(target.findings, **results)))
-    return replace(model, targets=tuple(targets))
