@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -83,6 +85,15 @@ class Experiment:
     output_range: Array  # (2, outputs), scaled
     shortest_lead_in: int = 0
     folding: Folding = Folding.TIMES
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """One that comes back from another process is the same object, so that candidates keep sharing it."""
+        _travelled[passport := self._passport] = self
+        return _arrived, (passport, [getattr(self, field.name) for field in fields(self)])
+
+    @cached_property
+    def _passport(self) -> UUID:
+        return uuid4()
 
     @classmethod
     def of(cls, data: Data, *, plain: bool = False, centre: bool = True) -> Experiment:
@@ -239,6 +250,15 @@ class Experiment:
         if sum(part.stop - part.start for _, part in places) == self.length:
             return self
         return replace(self, records=tuple(self.records[k].part(part) for k, part in places))
+
+
+_travelled: WeakValueDictionary[UUID, Experiment] = WeakValueDictionary()
+
+
+def _arrived(passport: UUID, values: list[Any]) -> Experiment:
+    experiment = Experiment(*values)
+    experiment.__dict__["_passport"] = passport
+    return _travelled.setdefault(passport, experiment)
 
 
 def _rest_levels(data: Data, input_range: Array, means: Array) -> Array:

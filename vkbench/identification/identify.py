@@ -102,7 +102,7 @@ def identify(
     callback : function, optional
         Called with the best model so far as the search finds better ones. It does not change the result.
     executor : concurrent.futures.Executor, optional
-        Where the families are searched; by default on a thread for each core.
+        Where the families are searched; by default on all cores, with up to three helper processes.
 
     Returns
     -------
@@ -127,6 +127,7 @@ def identify(
         choices, whole_number("seed", seed), progress, as_executor(require_executor(executor))
     ) as runner:
         _require_samples(data, choices)
+        runner.share_work(data.u.size + data.y.size)
         checked = examined(data)
         try:
             loop = (

@@ -10,14 +10,25 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import event
 from tqdm import tqdm
 
 from ..compiled import cores, one_blas_thread
+from ..compiled.processes import Team
+from ..data import Data
 from ..estimation import stopping
+from ..estimation.estimate import Estimate
+from ..estimation.experiment import Experiment
+from ..estimation.output_error import GROUPS
+from ..estimation.refinement import refine
+from ..systems.bases import Laguerre
+from ..systems.channels import Channel
+from ..systems.series import Series
 from . import settings
 from .candidate import Candidate
 from .choices import Choices
@@ -28,6 +39,15 @@ Task = Callable[[Fitter], Any]
 
 _STEP_SHARE = 0.15  # of what is left of the progress bar, for each batch of tasks
 _POLL = 0.05  # seconds between looks for an interrupt
+_interrupted: ContextVar[threading.Event | None] = ContextVar(
+    "interrupted", default=None
+)  # in the runner's threads
+
+
+class Outcome(NamedTuple):
+    result: Any
+    candidates: list[Candidate]
+    stopped: bool
 
 
 class Runner:
@@ -38,8 +58,14 @@ class Runner:
 
     def __init__(self, choices: Choices, seed: int, executor: Executor | None, bar: tqdm) -> None:
         self.choices, self.seed, self.executor, self.bar = choices, seed, executor, bar
+        self.team: Team | None = None
         self.deadline, self.effort, self.interrupted = math.inf, 1.0, threading.Event()
         self.watcher: Callable[[], None] | None = None
+
+    def share_work(self, values: int) -> None:
+        """With helper processes, unless the data has so many `values` that its fits seldom hold the GIL."""
+        if self.executor is None and values <= settings.MOST_SHARED_VALUES:
+            self.team = Team(_load_kernels)
 
     def run(
         self,
@@ -53,23 +79,36 @@ class Runner:
         While `found` has no model that the caller's choices allow, the budget waits for one.
         """
         self.bar.set_description_str(stage)
-        is_local = self.executor is None
         patient = found is not None and not any(
             self.choices.allows(c.system) and c.parameters > 1 for c in found
         )
-        options = self.seed, self.deadline, patient, self.interrupted if is_local else None
-        fitters = [Fitter(self.choices, cost, self.effort * allowance, *options) for _ in tasks]
-        step = _STEP_SHARE * (100 - self.bar.n) / max(len(tasks), 1)
-        with ThreadPoolExecutor(cores()) as threads:
-            futures = [
-                (self.executor or threads).submit(_follow, *pair) for pair in zip(tasks, fitters, strict=True)
-            ]
-            outcomes = []
+        options = self.choices, cost, self.effort * allowance, self.seed, self.deadline, patient
+        outcomes = self._outcomes([partial(_follow, task, Fitter(*options)) for task in tasks])
+        if found is not None:
+            found += (candidate for outcome in outcomes for candidate in outcome.candidates)
+        if (
+            self.interrupted.is_set()
+            or any(outcome.stopped for outcome in outcomes)
+            and not (patient and not any(self.choices.allows(c.system) for c in found or ()))
+        ):
+            raise Stopped
+        if found and self.watcher:
+            self.watcher()
+        return [outcome.result for outcome in outcomes]
+
+    def _outcomes(self, lines: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
+        """An interrupt stops this process's lines at their next checkpoint, and abandons the others."""
+        team, step = self.team, _STEP_SHARE * (100 - self.bar.n) / max(len(lines), 1)
+        count = team.size if team else cores()
+        with ThreadPoolExecutor(count, initializer=_interrupted.set, initargs=(self.interrupted,)) as threads:
+            submit = (self.executor or threads).submit
+            futures = [submit(team.call, line) if team else submit(line) for line in lines]
             try:
                 for future in futures:
-                    while not future.done() and (is_local or not self.interrupted.is_set()):
-                        wait([future], _POLL) if is_local else time.sleep(_POLL / 10)
-                    outcomes.append(future.result() if future.done() else (None, [], True))
+                    while not future.done() and not self.interrupted.is_set():
+                        time.sleep(_POLL / 10) if self.executor else wait([future], _POLL)
+                    if future.done():
+                        future.result()
                     self.bar.update(step)
             except BaseException as error:
                 self.interrupted.set()
@@ -78,21 +117,14 @@ class Runner:
             finally:
                 for future in futures:
                     future.cancel()
-        if found is not None:
-            found += (
-                c
-                for own in ([f.candidates for f in fitters] if is_local else [o[1] for o in outcomes])
-                for c in own
-            )
-        if (
-            self.interrupted.is_set()
-            or any(stopped for _, _, stopped in outcomes)
-            and not (patient and not any(self.choices.allows(c.system) for c in found or ()))
-        ):
-            raise Stopped
-        if found and self.watcher:
-            self.watcher()
-        return [result for result, _, _ in outcomes]
+                if team and self.interrupted.is_set():
+                    team.dismiss()
+        return [
+            own.result()
+            if own.done() and not own.cancelled() and not own.exception()
+            else Outcome(None, [], True)
+            for own in futures
+        ]
 
 
 class _Compiling(event.Listener):
@@ -139,14 +171,21 @@ def running(
                 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _follow(task: Task, fitter: Fitter) -> tuple[Any, list[Candidate], bool]:
-    """The result, the candidates, and whether it was stopped. A trial that diverges needs no warning."""
-    token = stopping.checkpoint.set(fitter.checkpoint)
+def _follow(task: Task, fitter: Fitter) -> Outcome:
+    """A trial that diverges needs no warning."""
+    fitter.interrupted, token = _interrupted.get(), stopping.checkpoint.set(fitter.checkpoint)
     try:
         with one_blas_thread(), np.errstate(all="ignore"):
             fitter.checkpoint()
-            return task(fitter), fitter.candidates, False
+            return Outcome(task(fitter), fitter.candidates, False)
     except Stopped:
-        return None, fitter.candidates, True
+        return Outcome(None, fitter.candidates, True)
     finally:
         stopping.checkpoint.reset(token)
+
+
+def _load_kernels() -> None:
+    """By a small fit, so that no task waits for a helper to load or compile them."""
+    u = np.sin(np.arange(40.0))
+    system = Series.dense([Channel(0, Laguerre(0.5, 1))], 1)
+    refine(Estimate.at_rest(system, Experiment.of(Data(u, u**3))), GROUPS, (1, 1))

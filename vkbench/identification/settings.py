@@ -16,6 +16,7 @@ CONFIRMING_SAMPLES = 24_000  # enough to show a weak term that screening missed
 WORTH_CONFIRMING = 1.5  # times the screened samples; less would change nothing
 VALIDATION_SAMPLES = 12_000  # enough to tell finalists apart
 SCREENING_RECORDS, LAST_FIT_RECORDS = 12, 200  # each record adds an initial state to fit
+MOST_SHARED_VALUES = 200_000  # of data that is copied to helper processes; longer data runs on threads
 
 # The criterion
 EXACT = 1e-11  # of the output's variance: errors below this are rounding, and all count as equal
