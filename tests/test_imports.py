@@ -114,7 +114,9 @@ def test_the_explorer_s_first_picture_waits_for_no_slow_import_that_it_can_do_wi
         "import sys, vkbench as vk; vk.widgets.explore; vk.widgets.choose_data(interactive=False, plot=False);"
         "import gc; assert gc.isenabled(); print(*sys.modules)"
     )
-    assert not {"scipy.signal", "scipy.stats", "vkbench.identification"} & set(python(script).split())
+    assert not {"pandas", "scipy.signal", "scipy.stats", "vkbench.identification"} & set(
+        python(script).split()
+    )
 
 
 def test_every_public_name_exists():

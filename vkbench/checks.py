@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Annotated, Any
@@ -95,3 +95,9 @@ def signal(name: str, values: ArrayLike, *, allow_missing: bool = False) -> Arra
     if array.ndim not in (1, 2) or (array.ndim == 2 and 1 not in array.shape):
         raise ValueError(f"{name} must be one signal, but has shape {array.shape}.")
     return array.ravel()
+
+
+def as_list(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]

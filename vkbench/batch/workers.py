@@ -96,7 +96,7 @@ def _require_same(ours: str, theirs: str, worker: str) -> None:
 
 
 def _execute_here(job: Job, run: Run) -> report.Report:
-    return report.run(job.notebook, run.parameters, folder=job.folder, timeout=job.timeout)
+    return report.run(job.notebook, run.parameters, folder=job.folder, timeout=job.timeout, helpers=False)
 
 
 @dataclass
@@ -122,5 +122,10 @@ class _Parcel:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
             return report.run(
-                self.notebook, self.parameters, folder=folder, copies=copies, timeout=self.timeout
+                self.notebook,
+                self.parameters,
+                folder=folder,
+                copies=copies,
+                timeout=self.timeout,
+                helpers=False,
             )

@@ -17,6 +17,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 # By module. Taken on import, since a pull may change the files under a running session.
 _source_digests: dict[str, str] = {}
@@ -86,8 +87,10 @@ class _Cache(caching.FunctionCache):
         self._cache_file = _SealedFiles(function)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first load all that it can compile, in a tenth of a second. Code needs only its runtime."""
+        rtsys.initialize(target_context)
         with suppress(Exception):  # unpickling a damaged file can raise anything
-            return super().load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):

@@ -17,13 +17,14 @@ from functools import cache
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from ..limits import HELPERS_VARIABLE, OBJECTS_A_COLLECTION
 from .threads import cores
 
 Result = TypeVar("Result")
 
-HELPERS_VARIABLE = "VKBENCH_HELPERS"
 _MOST_HELPERS = 3  # each holds 200 MB of libraries, and a search seldom has work for more
 _IDLE_SECONDS = 300  # after which a helper gives its memory back
+_HELPER_SCRIPT = f"import gc; gc.set_threshold({OBJECTS_A_COLLECTION}); from {__name__} import serve; serve()"
 
 
 class Team:
@@ -63,7 +64,7 @@ class _Helper:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self.process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            [sys.executable, "-P", "-c", _HELPER_SCRIPT],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -96,7 +97,12 @@ def _helpers_of(process_id: int) -> list[_Helper]:
 def _running_helpers() -> list[_Helper]:
     """One for each further core. A worker of some other pool gets none, since the cores are in use already."""
     usual = 0 if multiprocessing.parent_process() else min(cores() - 1, _MOST_HELPERS)
-    wanted, helpers = int(os.environ.get(HELPERS_VARIABLE) or usual), _helpers_of(os.getpid())
+    stated = os.environ.get(HELPERS_VARIABLE) or str(usual)
+    if not stated.isdecimal():
+        raise ValueError(
+            f"{HELPERS_VARIABLE} must be a whole number of processes, such as 0, not {stated!r}."
+        )
+    wanted, helpers = min(int(stated), cores()), _helpers_of(os.getpid())
     with _starting, suppress(OSError):
         helpers[:] = [helper for helper in helpers if helper.process.poll() is None]
         while len(helpers) < wanted:

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
+from ..checks import as_list
 from ..names import folded, name_and_unit, without_unit
 from .table import Key, Table
 from .time_columns import time_columns
 
 _INPUT = re.compile(r"(?:u|in|inputs?|inputdata)[ _]?(?:\d+|\[\d+\])?")
 _OUTPUT = re.compile(r"(?:y|out|outputs?|outputdata)[ _]?(?:\d+|\[\d+\])?")
-
-
-def as_list(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
 
 
 def signal_columns(table: Table, time: Key | bool | None) -> list[int]:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from .. import limits
+from . import suffixes
 
-SUFFIXES = (".gz", ".zip")
 _BLOCK = 1 << 24  # bytes
 
 
@@ -42,11 +42,11 @@ def check_zipped_size(path: Path) -> None:
             check_size(path, sum(member.file_size for member in archive.infolist()))
 
 
-def unpacked_text(path: Path, binary_suffixes: tuple[str, ...]) -> bytes:
+def unpacked_text(path: Path) -> bytes:
     """The one text file in a gzip or zip archive."""
 
     def require_text(name: str) -> None:
-        if name.lower().endswith(binary_suffixes + SUFFIXES):
+        if name.lower().endswith(suffixes.BINARY + suffixes.PACKED):
             raise Refused(f"{path.name} holds {name}, which is no text file. Unpack it first.")
 
     with opening(path):

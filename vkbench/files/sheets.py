@@ -13,8 +13,6 @@ from .packed import check_zipped_size, opening
 from .table import Table
 from .text import NoNumbers, text_table
 
-SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-
 
 def sheet_table(
     path: Path, wanted: Sequence[str], sheet: str | int | None, decimal: str | None, skip: int

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checks import Array, no_unknown_options, positive_number, whole_number
+from ..checks import Array, as_list, no_unknown_options, positive_number, whole_number
 from ..names import default_names, folded
 from . import gaps, sampling
-from .choosing import as_list
 from .sampling import Run
 from .sources import Source, load_table
 from .table import Key, Table

@@ -11,15 +11,12 @@ from typing import TypeAlias
 import pandas as pd
 
 from ..checks import one_of, whole_number
-from . import arrays, packed, sheets
+from . import arrays, packed, sheets, suffixes
 from .lines import Text
 from .table import Table
 from .text import text_table
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-
-_BINARY = (*sheets.SUFFIXES, *arrays.READERS, ".parquet")
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".lvm", *_BINARY, *packed.SUFFIXES)
 
 
 def load_table(
@@ -39,11 +36,11 @@ def load_table(
     whole_number("skip", skip)
     if decimal is not None:
         one_of("decimal mark", decimal, (".", ","))
-    if suffix in sheets.SUFFIXES:
+    if suffix in suffixes.SHEETS:
         return sheets.sheet_table(path, wanted, sheet, decimal, skip)
     if sheet is not None:
         raise ValueError(f"sheet= is for spreadsheets, and {path.name} is not one.")
-    if suffix in arrays.READERS:
+    if suffix in suffixes.ARRAYS:
         return arrays.array_table(path)
     if suffix == ".parquet":
         return _frame_table(_parquet_frame(path), path.name, decimal)
@@ -58,7 +55,7 @@ def load_table(
         codecs.lookup(encoding or "utf-8")
     except (LookupError, TypeError):
         raise ValueError(f"Unknown encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1251'.") from None
-    content = packed.unpacked_text(path, _BINARY) if suffix in packed.SUFFIXES else path
+    content = packed.unpacked_text(path) if suffix in suffixes.PACKED else path
     return text_table(Text(path.name, content, encoding), wanted, separator, decimal, skip)
 
 

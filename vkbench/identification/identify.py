@@ -43,6 +43,7 @@ from .polynomial_models import unstable_model
 from .runner import Runner, running
 from .runs import as_one
 from .watching import Watcher
+from .workers import Workers
 
 _STRUCTURES = {family.name: family.structures for family in reversed(FAMILIES)}
 
@@ -123,11 +124,9 @@ def identify(
     robust = one_of("loss", loss, LOSSES) == "entropy"
     budget = math.inf if time_budget is None else positive_number("time_budget", time_budget)
     require_callback(callback)
-    with running(
-        choices, whole_number("seed", seed), progress, as_executor(require_executor(executor))
-    ) as runner:
-        _require_samples(data, choices)
-        runner.share_work(data.u.size + data.y.size)
+    seed, executor = whole_number("seed", seed), as_executor(require_executor(executor))
+    _require_samples(data, choices)
+    with running(choices, seed, progress, Workers(executor, data.u.size + data.y.size)) as runner:
         checked = examined(data)
         try:
             loop = (

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,30 +25,43 @@ from .candidate import Candidate, best_of
 from .criterion import Criterion
 from .fitter import Fitter
 from .scan import Scan, scan
+from .workers import Task
 
 
 def scan_inputs(
-    fitter: Fitter, experiment: Experiment, long_delays: Sequence[int | None], selects: bool
+    run: Callable[[Sequence[Task]], list[Any]],
+    experiment: Experiment,
+    long_delays: Sequence[int | None],
+    selects: bool,
 ) -> list[Scan]:
-    """Of the inputs that selection picks, and of any other that lowers an additive model's held-out error."""
+    """Of the inputs that selection picks, and of any other that lowers an additive model's held-out error.
 
-    def scanned(source: int, target: Array) -> Scan:
-        usual = scan(experiment, source, target, fitter.choices.delays[source])
-        late = scan(experiment, source, target, near=long_delays[source]) if long_delays[source] else usual
-        return late if 1 - late.explained < settings.LATE_GAIN * (1 - usual.explained) else usual
+    `run` gives the results of tasks that may run side by side.
+    """
 
-    if experiment.n_inputs == 1:
-        return [scanned(0, experiment.y[:, 0])]
-    selected = _selected(experiment) if selects else []
+    def scanning(source: int, target: Array) -> Task:
+        return partial(
+            _scanned, experiment=experiment, source=source, target=target, near=long_delays[source]
+        )
+
+    waiting = list(range(experiment.n_inputs))
+    first = [scanning(source, experiment.y[:, 0]) for source in waiting]
+    if len(waiting) == 1:
+        return run(first)
+    selected, *latest = (
+        run([partial(_selected, experiment=experiment), *first]) if selects else [[], *run(first)]
+    )
     scans: dict[int, Scan] = {}
     branches: list[tuple[Channel, int]] = []
-    best, left, waiting = None, experiment.y[:, 0], list(range(experiment.n_inputs))
+    best = None
     while waiting:
-        found = {source: scanned(source, left) for source in waiting}
+        found = dict(zip(waiting, latest, strict=True))
         source = max(waiting, key=lambda s: found[s].explained + (s in selected))
         own = found[source]
         options = [(own.first_order, 1), (own.second_order, 1), (own.wiener, 2), (own.volterra, 2)]
-        trials = [_additive(fitter, experiment, [*branches, option]) for option in options]
+        trials = run(
+            [partial(_additive, experiment=experiment, branches=[*branches, own]) for own in options]
+        )
         trial = best_of(trials)
         if best is not None and source not in selected and not trial.beats(best):
             break
@@ -58,14 +73,23 @@ def scan_inputs(
         waiting = sorted(waiting, key=lambda s: -found[s].explained - (s in selected))[
             : len(selected) + settings.RESCANNED_INPUTS
         ]
+        latest = run([scanning(source, left) for source in waiting])
     assert best
+    again = {}
     for index, (channel, _) in enumerate(branches[:-1]):
         # Now that the other inputs are accounted for, this one's delay and poles show more clearly.
         system = best.system
         own_terms = system.monomials.exponents[:, system.bank.outputs_of(index)].any(axis=1)
         others = replace(best.estimate, system=system.with_coefficients(system.coefficients * ~own_terms))
-        scans[channel.source] = scanned(channel.source, -others.residuals()[:, 0])
+        again[channel.source] = scanning(channel.source, -others.residuals()[:, 0])
+    scans |= zip(again, run(list(again.values())), strict=True)
     return [scans[source] for source in sorted(scans)]
+
+
+def _scanned(fitter: Fitter, experiment: Experiment, source: int, target: Array, near: int | None) -> Scan:
+    usual = scan(experiment, source, target, fitter.choices.delays[source])
+    late = scan(experiment, source, target, near=near) if near else usual
+    return late if 1 - late.explained < settings.LATE_GAIN * (1 - usual.explained) else usual
 
 
 def long_delays(experiment: Experiment, fixed: Sequence[int | None]) -> list[int | None]:
@@ -93,7 +117,7 @@ def long_delays(experiment: Experiment, fixed: Sequence[int | None]) -> list[int
     return found
 
 
-def _selected(experiment: Experiment) -> list[int]:
+def _selected(fitter: Fitter, experiment: Experiment) -> list[int]:
     """The inputs on which the output depends, by Rényi dependence."""
     data = Data.from_records([(u, y) for u, y, _ in experiment.part(settings.SCREENING_SAMPLES).records])
     try:

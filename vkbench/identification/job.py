@@ -14,7 +14,7 @@ import numpy as np
 from ..checks import Array
 from ..estimation.arrangement import Validation
 from ..estimation.experiment import Experiment
-from ..estimation.output_error import GROUPS
+from ..estimation.output_error import GROUPS, iteration_work
 from ..estimation.robust import minimum_entropy, without_outliers, without_spikes
 from ..systems.system import Structure
 from . import settings
@@ -29,8 +29,9 @@ from .loop import screening_part, search
 from .neighbours import recoloured
 from .orders import Linear
 from .polynomial_models import candidate_of, state_space
-from .runner import Runner, Task
+from .runner import Runner
 from .scan import Scan
+from .workers import Task
 
 Columns = tuple[int, ...]
 
@@ -69,7 +70,9 @@ class Job:
             runner.run("a first model", [first], self.found.setdefault(self.all, []))
         if self.robust:
             self.whole = self.whole.with_output(np.hstack([self._cleaned(column).y for column in self.all]))
-        leaders = self._leaders()
+        leaders = sorted(
+            self._leaders(), key=lambda pair: -iteration_work(pair[0].estimate)
+        )  # slow tasks first
         runner.deadline, runner.effort = self.deadline, 1.0
         if not any(choices.allows(candidate.system) for candidate, _ in leaders):
             raise ValueError(
@@ -175,8 +178,8 @@ class Job:
             experiment, max(delay or 0 for delay in (*delays, *self.runner.choices.delays))
         )
         selects = self.deadline - time.time() > settings.SELECTING_SECONDS
-        task = partial(scan_inputs, experiment=screening, long_delays=delays, selects=selects)
-        return self.runner.run("scanning poles and delays", [task], found)[0]
+        run = partial(self.runner.run, "scanning poles and delays", found=found)
+        return scan_inputs(run, screening, delays, selects)
 
     def _cleaned(self, column: int) -> Experiment:
         """One output without the samples that a first, quick model's minimum-entropy fit finds to be outliers."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from ..estimation.arrangement import distinct_part
 from ..estimation.excerpts import correlation_lag
@@ -19,8 +19,9 @@ from .families.linear import mean_only
 from .family import Known, Stage
 from .fitter import Fitter
 from .realisations import realise
-from .runner import Runner, Task
+from .runner import Runner
 from .scan import Scan
+from .workers import Line, Task
 
 
 def screening_part(whole: Experiment, lead_in: int) -> Experiment:
@@ -63,13 +64,7 @@ def search(
         starts: list[Task] = [
             partial(start, known=known) for own in families for start in own.starting_points(stage, known)
         ]
-        started = ranked(filter(None, runner.run(stage.value, starts, found)))
-        hopeful = _hopeful(runner, started, known)
-        improving: list[Task] = [partial(_improved, candidate=candidate) for candidate in hopeful]
-        newest = [
-            *runner.run(stage.value, improving, found, settings.IMPROVING_WORK),
-            *(c for c in started if c not in hopeful),
-        ]
+        newest = _started_and_improved(runner, stage, starts, known, found)
         if known.baseline:
             known = replace(known, leaders=ranked([*known.leaders, *newest]), newest=newest)
         elif newest:
@@ -92,6 +87,27 @@ def search(
         found += confirmed
         leaders = [*confirmed, *(c for c in leaders if c not in close)]
     return [*leaders, *mean]
+
+
+def _started_and_improved(
+    runner: Runner, stage: Stage, starts: Sequence[Task], known: Known, found: list[Candidate]
+) -> list[Candidate]:
+    """Each starting point's candidate, improved if it could still win."""
+
+    @cache
+    def improving(candidate: Candidate) -> Line:
+        return runner.start(partial(_improved, candidate=candidate), found, settings.IMPROVING_WORK)
+
+    starting = [runner.start(start, found, settings.START_WORK) for start in starts]
+    # A free core need not wait for the slowest start. What it does counts only if that start leaves it hopeful.
+    early = _hopeful(runner, ranked(filter(None, runner.early_results(stage.value, starting))), known)
+    ahead = {} if runner.interrupted.is_set() else {candidate: improving(candidate) for candidate in early}
+    started = ranked(filter(None, runner.results(stage.value, starting, found)))
+    hopeful = _hopeful(runner, started, known)
+    for candidate in ahead.keys() - hopeful:
+        ahead[candidate].cancel()
+    improved = runner.results(stage.value, list(map(improving, hopeful)), found)
+    return [*improved, *(c for c in started if c not in hopeful)]
 
 
 def _hopeful(runner: Runner, started: Sequence[Candidate], known: Known) -> list[Candidate]:

@@ -6,48 +6,23 @@ import math
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import partial
-from typing import Any, NamedTuple
+from contextlib import closing, contextmanager
+from typing import Any
 
 import numpy as np
 from numba.core import event
 from tqdm import tqdm
 
-from ..compiled import cores, one_blas_thread
-from ..compiled.processes import Team
-from ..data import Data
-from ..estimation import stopping
-from ..estimation.estimate import Estimate
-from ..estimation.experiment import Experiment
-from ..estimation.output_error import GROUPS
-from ..estimation.refinement import refine
-from ..systems.bases import Laguerre
-from ..systems.channels import Channel
-from ..systems.series import Series
+from ..compiled import one_blas_thread
 from . import settings
 from .candidate import Candidate
 from .choices import Choices
 from .families import cost
 from .fitter import Fitter, Stopped
-
-Task = Callable[[Fitter], Any]
+from .workers import Line, Outcome, Task, Workers
 
 _STEP_SHARE = 0.15  # of what is left of the progress bar, for each batch of tasks
-_POLL = 0.05  # seconds between looks for an interrupt
-_interrupted: ContextVar[threading.Event | None] = ContextVar(
-    "interrupted", default=None
-)  # in the runner's threads
-
-
-class Outcome(NamedTuple):
-    result: Any
-    candidates: list[Candidate]
-    stopped: bool
 
 
 class Runner:
@@ -56,16 +31,10 @@ class Runner:
     A `watcher` is called after each batch of tasks that adds to the candidates.
     """
 
-    def __init__(self, choices: Choices, seed: int, executor: Executor | None, bar: tqdm) -> None:
-        self.choices, self.seed, self.executor, self.bar = choices, seed, executor, bar
-        self.team: Team | None = None
-        self.deadline, self.effort, self.interrupted = math.inf, 1.0, threading.Event()
+    def __init__(self, choices: Choices, seed: int, workers: Workers, bar: tqdm) -> None:
+        self.choices, self.seed, self.workers, self.bar = choices, seed, workers, bar
+        self.deadline, self.effort, self.interrupted = math.inf, 1.0, workers.interrupted
         self.watcher: Callable[[], None] | None = None
-
-    def share_work(self, values: int) -> None:
-        """With helper processes, unless the data has so many `values` that its fits seldom hold the GIL."""
-        if self.executor is None and values <= settings.MOST_SHARED_VALUES:
-            self.team = Team(_load_kernels)
 
     def run(
         self,
@@ -78,12 +47,23 @@ class Runner:
 
         While `found` has no model that the caller's choices allow, the budget waits for one.
         """
-        self.bar.set_description_str(stage)
-        patient = found is not None and not any(
-            self.choices.allows(c.system) and c.parameters > 1 for c in found
-        )
-        options = self.choices, cost, self.effort * allowance, self.seed, self.deadline, patient
-        outcomes = self._outcomes([partial(_follow, task, Fitter(*options)) for task in tasks])
+        return self.results(stage, [self.start(task, found, allowance) for task in tasks], found)
+
+    def start(self, task: Task, found: list[Candidate] | None, allowance: float) -> Line:
+        if self.interrupted.is_set():
+            raise Stopped
+        options = self.effort * allowance, self.seed, self.deadline, self._is_patient(found)
+        return self.workers.start(task, Fitter(self.choices, cost, *options))
+
+    def early_results(self, stage: str, lines: Sequence[Line]) -> list[Any]:
+        """Of the lines that have ended by the time that a worker has nothing to do."""
+        self._wait(stage, lines, self.workers.count - 1)
+        return [outcome.result for outcome in map(_outcome, lines) if not outcome.stopped]
+
+    def results(self, stage: str, lines: Sequence[Line], found: list[Candidate] | None) -> list[Any]:
+        """As `run` gives them."""
+        self._wait(stage, lines)
+        outcomes, patient = list(map(_outcome, lines)), self._is_patient(found)
         if found is not None:
             found += (candidate for outcome in outcomes for candidate in outcome.candidates)
         if (
@@ -96,35 +76,36 @@ class Runner:
             self.watcher()
         return [outcome.result for outcome in outcomes]
 
-    def _outcomes(self, lines: Sequence[Callable[[], Outcome]]) -> list[Outcome]:
-        """An interrupt stops this process's lines at their next checkpoint, and abandons the others."""
-        team, step = self.team, _STEP_SHARE * (100 - self.bar.n) / max(len(lines), 1)
-        count = team.size if team else cores()
-        with ThreadPoolExecutor(count, initializer=_interrupted.set, initargs=(self.interrupted,)) as threads:
-            submit = (self.executor or threads).submit
-            futures = [submit(team.call, line) if team else submit(line) for line in lines]
-            try:
-                for future in futures:
-                    while not future.done() and not self.interrupted.is_set():
-                        time.sleep(_POLL / 10) if self.executor else wait([future], _POLL)
-                    if future.done():
-                        future.result()
+    def _is_patient(self, found: list[Candidate] | None) -> bool:
+        return found is not None and not any(
+            self.choices.allows(c.system) and c.parameters > 1 for c in found
+        )
+
+    def _wait(self, stage: str, lines: Sequence[Line], unfinished: int = 0) -> None:
+        """Until at most so many are `unfinished`. A line's error ends them all, and is raised here."""
+        self.bar.set_description_str(stage)
+        waiting, step = list(lines), _STEP_SHARE * (100 - self.bar.n) / max(len(lines), 1)
+        try:
+            while len(waiting) > unfinished and not self.interrupted.is_set():
+                self.workers.wait_for_any(waiting)
+                for line in [line for line in waiting if line.done()]:
+                    line.result()
+                    waiting.remove(line)
                     self.bar.update(step)
-            except BaseException as error:
-                self.interrupted.set()
-                if not isinstance(error, KeyboardInterrupt):
-                    raise
-            finally:
-                for future in futures:
-                    future.cancel()
-                if team and self.interrupted.is_set():
-                    team.dismiss()
-        return [
-            own.result()
-            if own.done() and not own.cancelled() and not own.exception()
-            else Outcome(None, [], True)
-            for own in futures
-        ]
+        except BaseException as error:
+            self.interrupted.set()
+            if not isinstance(error, KeyboardInterrupt):
+                raise
+        finally:
+            if self.interrupted.is_set():
+                for line in waiting:
+                    line.cancel()
+                self.workers.stop()
+
+
+def _outcome(line: Line) -> Outcome:
+    has_one = line.done() and not line.cancelled() and not line.exception()
+    return line.result() if has_one else Outcome(None, [], True)
 
 
 class _Compiling(event.Listener):
@@ -141,9 +122,7 @@ class _Compiling(event.Listener):
 
 
 @contextmanager
-def running(
-    choices: Choices, seed: int, progress: bool | None, executor: Executor | None
-) -> Iterator[Runner]:
+def running(choices: Choices, seed: int, progress: bool | None, workers: Workers) -> Iterator[Runner]:
     """Within the block an interrupt only sets a flag, so that a second one cannot lose the best model."""
     notebook = "ipykernel" in sys.modules
     shown = notebook or sys.stderr.isatty() if progress is None else progress
@@ -156,9 +135,10 @@ def running(
         event.install_listener("numba:compile", _Compiling(bar)),
         one_blas_thread(),
         np.errstate(all="ignore"),
+        closing(workers),
     ):
         runner, is_main = (
-            Runner(choices, seed, executor, bar),
+            Runner(choices, seed, workers, bar),
             threading.current_thread() is threading.main_thread(),
         )
         takes_over = is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -169,23 +149,3 @@ def running(
         finally:
             if takes_over:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def _follow(task: Task, fitter: Fitter) -> Outcome:
-    """A trial that diverges needs no warning."""
-    fitter.interrupted, token = _interrupted.get(), stopping.checkpoint.set(fitter.checkpoint)
-    try:
-        with one_blas_thread(), np.errstate(all="ignore"):
-            fitter.checkpoint()
-            return Outcome(task(fitter), fitter.candidates, False)
-    except Stopped:
-        return Outcome(None, fitter.candidates, True)
-    finally:
-        stopping.checkpoint.reset(token)
-
-
-def _load_kernels() -> None:
-    """By a small fit, so that no task waits for a helper to load or compile them."""
-    u = np.sin(np.arange(40.0))
-    system = Series.dense([Channel(0, Laguerre(0.5, 1))], 1)
-    refine(Estimate.at_rest(system, Experiment.of(Data(u, u**3))), GROUPS, (1, 1))

@@ -22,6 +22,9 @@ from . import settings
 
 _PEAK_ORDER, _PEAK_SAMPLES = 24, 20_000  # of the autoregression that finds resonances
 _LEAST_RESONANT = 0.6  # a pole's radius
+_SECTIONS_AT_ONCE = 6  # enough features for an efficient product with the targets, few enough for the cache
+# Rows of a quadratic's workspace in four variables: the terms of the first two, and then the others.
+_FIRST_TWO_THEN_ALL = [5, 6, 9, 1, 2, 3, 4, 7, 8, 10, 11, 12, 13, 14]
 
 
 class Scan(NamedTuple):
@@ -97,24 +100,25 @@ def scan(
     inputs, shifted = [], []
     for record, y in zip(experiment.records, map(bridged, experiment.split(target)), strict=True):
         times = np.arange(min(len(y) // 20, 200) + 1, len(y) - int(delays[-1]), step)
-        inputs.append((record.u[:, source], times))
+        inputs.append(({power: record.u[:, source] ** power for power in (1, 2, 3)}, times))
         shifted.append(y[times[:, None] + delays])
     targets = np.concatenate(shifted)
     targets -= targets.mean(axis=0)
     total = (targets**2).sum(axis=0) + 1e-200
 
     def filtered(basis: Basis, power: int = 1) -> Array:
-        return np.concatenate([basis.filter(u**power)[times] for u, times in inputs]).T
+        return np.concatenate([basis.filter(u[power]).T.take(times, 1) for u, times in inputs], axis=1)
 
-    def unexplained(features: Array, counts: list[int]) -> Array:
-        features = features - features.mean(axis=1, keepdims=True)
-        parts = Cholesky(features @ features.T + 1e-12 * np.eye(len(features)), 1e-9).whitened(
-            features @ targets
-        )
-        explained = np.cumsum(parts**2, axis=0)[np.array(counts) - 1]
-        return np.maximum(1 - explained / total, 1e-9) * (
-            1 + settings.LATE_PRICE * np.abs(delays) / (delays[-1] + 1)
-        )
+    def unexplained(groups: list[Array], counts: list[int]) -> Array:
+        """By the first so many features of each group: (groups, counts, delays). One product serves all."""
+        features = np.array(groups)
+        features -= features.mean(axis=2, keepdims=True)
+        crossed = (features.reshape(-1, len(targets)) @ targets).reshape(*features.shape[:2], -1)
+        unit = np.eye(features.shape[1])
+        whitening = [Cholesky(gram + 1e-12 * unit, 1e-9).whitened(unit) for gram in features @ features.mT]
+        explained = np.tri(len(unit))[np.array(counts) - 1] @ (whitening @ crossed) ** 2
+        lateness = settings.LATE_PRICE * np.abs(delays) / (delays[-1] + 1)
+        return np.maximum(1 - explained / total, 1e-9) * (1 + lateness)
 
     frequencies = np.geomspace(
         slowest_frequency(experiment), settings.FASTEST_FREQUENCY, settings.SCAN_FREQUENCIES
@@ -122,21 +126,22 @@ def scan(
     sections = [mode(w, z) for w in frequencies for z in settings.SCAN_DAMPINGS] + resonances(target)
     sections = [no_slower_than(section, experiment.drift_rate) for section in sections]
     poles = [math.exp(-w) for w in frequencies] + [-0.5]
-    linear = np.array([unexplained(filtered(Laguerre(pole, 1)), [1]) for pole in poles])
+    linear = unexplained([filtered(Laguerre(pole, 1)) for pole in poles], [1])
     scores = []
-    for section in sections:
+    for start in range(0, len(sections), _SECTIONS_AT_ONCE):
         stopping.checkpoint.get()()
-        basis = Kautz(section[0], section[1], 4)
-        x = filtered(basis)
-        products = all_monomials(4, 2).workspace(x)[[5, 6, 9, 1, 2, 3, 4, 7, 8, 10, 11, 12, 13, 14]]
-        powers = np.vstack([x, filtered(basis.resized(2), 2), filtered(basis.resized(2), 3)])
-        scores.append(np.vstack([unexplained(powers, [2, 4, 8]), unexplained(products, [5, 14])]))
+        powers, products = [], []
+        for b, c in sections[start : start + _SECTIONS_AT_ONCE]:
+            x, short = filtered(Kautz(b, c, 4)), Kautz(b, c, 2)
+            products.append(all_monomials(4, 2).workspace(x)[_FIRST_TWO_THEN_ALL])
+            powers.append(np.vstack([x, filtered(short, 2), filtered(short, 3)]))
+        scores.append(np.hstack([unexplained(powers, [2, 4, 8]), unexplained(products, [5, 14])]))
 
     def best(values: Array, bases: list[Basis]) -> Channel:
         index, lag = np.unravel_index(values.argmin(), values.shape)
         return Channel(source, bases[index], int(delays[max(int(lag), 1)]), feedthrough=bool(lag == 0))
 
-    table = np.array(scores).transpose(1, 0, 2)
+    table = np.vstack(scores).transpose(1, 0, 2)
     second, fourth, hammerstein, wiener, volterra = (
         best(values, [Kautz(section[0], section[1], size) for section in sections])
         for values, size in zip(table, (2, 4, 2, 2, 4), strict=True)

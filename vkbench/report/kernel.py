@@ -19,12 +19,17 @@ from papermill.exceptions import PapermillExecutionError
 from papermill.execute import raise_for_execution_errors, remove_error_markers
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
-from traitlets import Unicode
+from traitlets import Bool, Unicode
 from traitlets.config import Config
 
+from ..limits import HELPERS_VARIABLE, OBJECTS_A_COLLECTION
 from .values import source_of
 
 _LONGEST_SOCKET_FOLDER = 70  # bytes; a socket's whole path may have 103 on macOS and 107 on Linux
+_LAUNCH = (
+    f"import atexit, gc, runpy; gc.set_threshold({OBJECTS_A_COLLECTION}); atexit.register(gc.freeze); "
+    "runpy.run_module('ipykernel_launcher', run_name='__main__', alter_sys=True)"
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -32,12 +37,14 @@ class OwnKernel(AsyncKernelManager):
     beside = Unicode(help="The notebook's folder, whose modules it can import as in JupyterLab.").tag(
         config=True
     )
+    helpers = Bool(True, help="Whether `identify` may start helper processes.").tag(config=True)
 
     # A "python3" that the user has registered may be another Python, one without vkbench.
     @property
     def kernel_spec(self) -> KernelSpec:
         environment = {"PLOTLY_RENDERER": "plotly_mimetype", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        environment |= {} if self.helpers else {HELPERS_VARIABLE: "0"}
+        command = [sys.executable, "-c", _LAUNCH, "-f", "{connection_file}"]
         # Shutting down starts with an interrupt, which the kernel would log as an error.
         command.append("--IPKernelApp.log_level=CRITICAL")
         if self.beside:  # last on the path, so that no module of the user's hides one that the kernel needs
@@ -53,6 +60,7 @@ def execute(
     beside: Path | None,
     timeout: int | None,
     progress: bool,
+    helpers: bool,
 ) -> tuple[Any, str | None]:
     """The executed notebook, and the cause if it failed.
 
@@ -66,7 +74,7 @@ def execute(
         state_parameters(notebook, parameters)
     try:
         with _connection() as config:
-            config[OwnKernel.__name__] = Config(beside=str(beside or ""))
+            config[OwnKernel.__name__] = Config(beside=str(beside or ""), helpers=helpers)
             papermill_engines.execute_notebook_with_engine(
                 None,
                 notebook,

@@ -112,6 +112,7 @@ def run(
     copies: Mapping[str, Path] | None = None,
     timeout: int | None = None,
     progress: bool = False,
+    helpers: bool = True,
 ) -> Report:
     """Execute a notebook and render it. A failing cell is not raised, but named in the result's `error`.
 
@@ -130,6 +131,8 @@ def run(
         Seconds that one cell may take.
     progress : bool
         Show a bar.
+    helpers : bool
+        Whether `identify` may start helper processes. Reports that run side by side have no cores to spare.
 
     Returns
     -------
@@ -171,6 +174,7 @@ def run(
             beside=None if notebook.is_shipped else notebook.path.parent,
             timeout=timeout,
             progress=progress,
+            helpers=helpers,
         )
         model = {MODEL: model_file.read_text(encoding="utf-8")} if model_file.exists() else {}
     seconds = time.monotonic() - started

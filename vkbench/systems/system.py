@@ -38,6 +38,10 @@ class System(ABC):
 
     channels: tuple[Channel, ...]
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, which takes longer to pickle than to work out again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @abstractmethod
     def wire(self, wiring: Wiring) -> Signals:
         """Add the blocks to a form, and return the outputs."""

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from .. import datasets
+from .. import datasets, files
 from ..checks import Array, whole_number
 from ..data import Data, one_output, require_data
-from ..files import read, training_and_test
 from ..fitting import fit
 from ..searching import Result, Search
 from ..systems.bases import Basis, Kautz
 from . import printed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SIZES = tuple(printed.TABLE_5)
 LM: dict[str, Any] = {"method": "lm", "criterion": "mse", "settings": "thesis"}
@@ -51,9 +52,11 @@ def load(data: Any = None, seed: int = 0, **read_options: Any) -> Study:
     if data is None:
         data = "ced" if "ced" in datasets.available() else "simulated-drive"
     if isinstance(data, str) and data in datasets.NAMES:
-        data = datasets.load_whole(data).with_inputs(training_and_test(data, **read_options)[0].input_names)
+        data = datasets.load_whole(data).with_inputs(
+            files.training_and_test(data, **read_options)[0].input_names
+        )
     elif not isinstance(data, Data):
-        data = read(data, **read_options)
+        data = files.read(data, **read_options)
     return Study(one_output(data, None, "The thesis's study").record(0), seed)
 
 
@@ -265,5 +268,7 @@ def _poles(group: str, basis: Basis) -> Row:
 
 
 def _table(rows: Mapping[Any, Row], index: str) -> pd.DataFrame:
+    import pandas as pd  # not sooner, since the explorer needs only `printed`
+
     table = pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name=index), dtype=float)
     return table.set_axis(pd.MultiIndex.from_tuples(table.columns), axis=1)

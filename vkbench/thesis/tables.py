@@ -1,8 +1,11 @@
 """The study's tables set out for reading, on the screen and in LaTeX."""
 
-from typing import Any
+from __future__ import annotations
 
-import pandas as pd
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def shown(table: pd.DataFrame) -> Any:

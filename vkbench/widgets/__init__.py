@@ -1,8 +1,9 @@
 """Interactive views for JupyterLab. With `interactive=False` each gives static figures, as reports need."""
 
 import gc
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -32,6 +33,9 @@ def _without_collecting() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # this moves what is new to the oldest generation without looking at it
+            gc.freeze()
+            gc.unfreeze()
         if was_on:
             gc.enable()
 
@@ -41,8 +45,9 @@ def __getattr__(name: str) -> Any:
         # The browser can then load plotly.js while Python is busy with the imports.
         if running_cell():
             import_module(f"{__name__}.library").send_library()
-        with _without_collecting():
-            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        home = f"{__name__}.{_HOMES[name]}"
+        with nullcontext() if home in sys.modules else _without_collecting():
+            return getattr(import_module(home), name)
     if name == "thresholds":
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,8 +14,8 @@ import ipywidgets
 from IPython.display import display
 
 from .. import datasets, files
+from ..checks import as_list
 from ..figures.time_series import signals, signals_within
-from ..files.choosing import as_list
 from .controls import Quiet, labelled, row
 from .live import Status
 from .memory import Memory

@@ -1,5 +1,7 @@
 """The picker's controls for the options of `vk.read`, for the records and for the held-out share."""
 
+from __future__ import annotations
+
 import ast
 import re
 from collections.abc import Callable, Mapping
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple
 import ipywidgets
 
 from .. import files
-from ..files.choosing import as_list
+from ..checks import as_list
 from .controls import Quiet, labelled, row
 from .source import column_keys, columns_named
 

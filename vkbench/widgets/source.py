@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import datasets, files
-from ..checks import whole_number
+from ..checks import as_list, whole_number
 from ..data import Data
-from ..files.choosing import as_list
 from ..model import Model
 from ..model.score import Score
 

@@ -39,9 +39,9 @@ class Narx(Family):
     def starting_points(self, stage: Stage, known: Known) -> Iterator[Start]:
         if stage is Stage.LINEAR and known.choices.wants(self.name):
             yield from (
+                _small_loop,
                 partial(_picked_terms, on_basis=False),
                 partial(_picked_terms, on_basis=True),
-                _small_loop,
             )
             yield from [_curve_in_loop] * (not known.choices.degree)
 
