@@ -479,10 +479,10 @@ def _joined(arrays: list[Array]) -> Array:
 
 
 def _unbroken_records(u: ArrayLike, y: ArrayLike) -> tuple[Record, ...]:
-    for values in (u, y):
-        whole_number(
-            "the number of samples", max(getattr(values, "shape", ()), default=0), 0, limits.MAX_SAMPLES
-        )
+    for kind, values, most in (("inputs", u, limits.MAX_INPUTS), ("outputs", y, limits.MAX_OUTPUTS)):
+        *narrow, long = sorted(getattr(values, "shape", None) or [0])  # before a copy takes up the memory
+        whole_number("the number of samples", long, 0, limits.MAX_SAMPLES)
+        whole_number(f"the number of {kind}", max([1, *narrow]), 1, most)
     inputs = real_array("u", u, allow_missing=True)
     outputs = _outputs(y, inputs.shape)
     if inputs.ndim == 1 or (inputs.ndim == 2 and len(inputs) == 1 and len(outputs) != 1):

@@ -1,7 +1,5 @@
 """The `vkbench` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
-import atexit
-import gc
 import io
 import logging
 import sys
@@ -11,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..limits import OBJECTS_A_COLLECTION
+from ..own_process import skip_needless_work
 from . import model_commands, notebook_commands
 from .options import join_pairs, tell
 from .reading import advice_as_flags
@@ -54,11 +52,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0 on success, 1 after an error, 2 after wrong usage."""
-    if (
-        arguments is None
-    ):  # the process is ours, and most of what it holds is libraries, which are never garbage
-        gc.set_threshold(OBJECTS_A_COLLECTION)
-        atexit.register(gc.freeze)
+    if arguments is None:
+        skip_needless_work()
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat our errors at length
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # Windows would write a redirected stream in its own code page, which lacks most letters.

@@ -17,14 +17,13 @@ from functools import cache
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from ..limits import HELPERS_VARIABLE, OBJECTS_A_COLLECTION
+from ..own_process import HELPERS_VARIABLE, STARTUP
 from .threads import cores
 
 Result = TypeVar("Result")
 
 _MOST_HELPERS = 3  # each holds 200 MB of libraries, and a search seldom has work for more
 _IDLE_SECONDS = 300  # after which a helper gives its memory back
-_HELPER_SCRIPT = f"import gc; gc.set_threshold({OBJECTS_A_COLLECTION}); from {__name__} import serve; serve()"
 
 
 class Team:
@@ -64,13 +63,15 @@ class _Helper:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self.process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", _HELPER_SCRIPT],
+            [sys.executable, "-P", "-c", f"{STARTUP}; from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
         )
         atexit.register(self.end)
+        # Unless someone waits for it, an ended process stays listed, and holds up the shutdown of a notebook's kernel.
+        threading.Thread(target=self.process.wait, daemon=True).start()
 
     def answer(self, question: bytes) -> bytes | None:
         """None if it has ended."""
@@ -104,7 +105,7 @@ def _running_helpers() -> list[_Helper]:
         )
     wanted, helpers = min(int(stated), cores()), _helpers_of(os.getpid())
     with _starting, suppress(OSError):
-        helpers[:] = [helper for helper in helpers if helper.process.poll() is None]
+        helpers[:] = [helper for helper in helpers if helper.process.returncode is None]
         while len(helpers) < wanted:
             helpers.append(_Helper())
     return helpers[:wanted]

@@ -72,10 +72,10 @@ class Estimate(Generic[Kind]):
         """Which samples a trace has rows for."""
         return self.experiment.ages >= self.system.delay
 
-    def trace(self) -> Array:
-        """All the signals, a row for each simulated sample."""
+    def trace(self, step: int = 1) -> Array:
+        """All the signals, a row for every `step`th simulated sample."""
         pairs = zip(self.experiment.records, self.states, strict=True)
-        traces = [self.system.trace(r.u, state, min(self.system.delay, len(r.u))) for r, state in pairs]
+        traces = [self.system.trace(r.u, state, min(self.system.delay, len(r.u)), step) for r, state in pairs]
         return traces[0] if len(traces) == 1 else np.concatenate(traces)
 
     def signals(self, name: str) -> Array:

@@ -77,10 +77,13 @@ def examined(data: Data, closed_loop: bool = False) -> Examined:
                 f"{name} drifts by about {np.ptp(drift):.3g} in a way that no input explains. The drift was taken off, "
                 "and the model has the level at the end of the data."
             )
-    mended, with_drift = (
-        data.with_records(zip(inputs, np.split(own, edges), strict=True))
-        for own in (y - np.transpose(taken), y)
-    )
+
+    def with_outputs(own: Array) -> Data:
+        is_same = np.array_equal(own, as_columns(data.y), equal_nan=True)  # long data is not held twice
+        return data if is_same else data.with_records(zip(inputs, np.split(own, edges), strict=True))
+
+    with_drift = with_outputs(y)
+    mended = with_outputs(y - np.transpose(taken)) if any(drifts) else with_drift
     return Examined(mended, with_drift, notes, drifts)
 
 

@@ -29,12 +29,15 @@ _NEGLIGIBLE_START = 0.02  # of the squared error
 
 def rest_state(system: System, experiment: Experiment) -> Array:
     """The state after the inputs have long been at their rest level."""
-    first_outputs = np.nan_to_num(experiment.y[np.argmax(~np.isnan(experiment.y), axis=0)].diagonal())
-    guess = system.steady_state(experiment.rest, first_outputs if len(system.integrator_states) else None)
+    y, integrates = experiment.y, len(system.integrator_states)
+    first_outputs = np.nan_to_num(y[np.argmax(~np.isnan(y), axis=0)].diagonal()) if integrates else None
+    guess = system.steady_state(experiment.rest, first_outputs)
+    if not system.has_loop:
+        return guess
     state, outputs = settled(system, experiment.rest, guess)
     # A loop that drifts or oscillates has no rest; it starts at the training data's mean output.
     is_near = np.abs(outputs) < 2 * np.abs(experiment.output_range).max(axis=0)
-    return state if is_near.all() or not system.has_loop else guess
+    return state if is_near.all() else guess
 
 
 def state_spread(estimate: Estimate, rest: Array) -> StateSpread:

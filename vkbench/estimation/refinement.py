@@ -18,6 +18,9 @@ from .prior import Prior, StateSpread, roughness_matrix
 
 _MOST_STATE_PARAMETERS = 600  # of all records together
 _SPREAD_SAMPLES = 1000
+_TRACED_SAMPLES = (
+    150_000  # enough to show scales and ranges; every signal of a long record would fill the memory
+)
 _SLOWISH = 15  # times the drift rate: such a pole remembers the initial state for a good part of the record
 _TUNING_STEPS = 6
 _HARDEST_SHRINKING = (
@@ -27,13 +30,20 @@ _HARDEST_SHRINKING = (
 
 def prepared(estimate: Estimate, free: Collection[str] = GROUPS) -> OutputError:
     """The problem around `estimate`, with its noise, its states' spread and its scales brought up to date."""
-    trace, prior = estimate.trace().clip(-WILD, WILD), estimate.prior
+    step = _trace_step(estimate)
+    trace, prior = estimate.trace(step), estimate.prior
+    trace.clip(-WILD, WILD, out=trace)
     trace[np.isnan(trace)] = 0.0
-    prior = prior.with_noise_of(estimate.residuals(trace=trace), recolour=not prior.coloured)
+    residuals = estimate.residuals(trace=trace if step == 1 else None)
+    prior = prior.with_noise_of(residuals, recolour=not prior.coloured)
     estimate = replace(estimate, prior=prior)
     system, holds, admission = conditioned(estimate.system, estimate, free, trace)
     spread = _spread(estimate, trace) if "states" in free else StateSpread(np.empty(0), np.empty((0, 0)))
     return OutputError(replace(estimate, system=system), free, spread, holds, admission)
+
+
+def _trace_step(estimate: Estimate) -> int:
+    return estimate.experiment.length // _TRACED_SAMPLES + 1
 
 
 def _spread(estimate: Estimate, trace: Array) -> StateSpread:
@@ -43,7 +53,7 @@ def _spread(estimate: Estimate, trace: Array) -> StateSpread:
     if not system.has_loop and estimate.slow_poles(_SLOWISH):
         # The initial states are judged against the response to the inputs alone. Otherwise a pole could move to 1
         # and its state pass for a constant of each record, which no new record would share.
-        trace = replace(estimate, states=(starts[0],) * len(estimate.states)).trace()
+        trace = replace(estimate, states=(starts[0],) * len(estimate.states)).trace(_trace_step(estimate))
     sample = trace[:: len(trace) // _SPREAD_SAMPLES + 1, states]
     spread = StateSpread.of(sample, np.array(starts)[:, : len(states)])
     return StateSpread(

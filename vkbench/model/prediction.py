@@ -41,9 +41,9 @@ def observers(model: Contents, **changes: Any) -> list[Observer]:
 
 def predictor_for(model: Contents, column: int, train: Data, runs: Sequence[Array]) -> Predictor:
     """That of one output, from the model's free `runs` over the training records."""
-    scaling, target = model.scaling, model.targets[column]
+    scaling, target = model.scaling.of_outputs([column]), model.targets[column]
     records = [
-        (scaling.inputs(u), *(scaling.outputs(as_columns(own))[:, column] for own in (y, run)))
+        (scaling.inputs(u), *(scaling.outputs(as_columns(own)[:, column]) for own in (y, run)))
         for (u, y), run in zip(train.records, runs, strict=True)
     ]
     inputs = model.outputs[target.name].used_columns

@@ -21,6 +21,7 @@ from .polynomial import run_polynomial
 from .weights import run_advance, run_weights
 
 _NO_ROWS = np.empty((0, 0))
+_KEPT_ROWS = 4096  # of a thinned trace, from each stretch of the run
 _INPUT, _WEIGHTS, _POLYNOMIAL, _SPLINE, _UNITS, _LIMIT, _BLEND, _OUTPUT, _CASCADE, _ADVANCE = map(int, Kind)
 
 
@@ -109,10 +110,16 @@ def run(form: Form, u: Array, state: Array, start: int = 0) -> tuple[Array, Arra
     return simulation.outputs(u, start, len(u)), simulation.state_after(u)
 
 
-def traced(form: Form, u: Array, state: Array, start: int = 0) -> Array:
-    """All the signals, a row for each sample from `start` on."""
-    trace = np.empty((len(u) - start, form.n_signals))
-    Simulation(form, state).rows(u, start, len(u), trace)
+def traced(form: Form, u: Array, state: Array, start: int = 0, step: int = 1) -> Array:
+    """All the signals, a row for every `step`th sample from `start` on."""
+    simulation, trace = Simulation(form, state), np.empty((-((start - len(u)) // step), form.n_signals))
+    if step == 1:
+        simulation.rows(u, start, len(u), trace)
+        return trace
+    for row in range(0, len(trace), _KEPT_ROWS):
+        first, stop = start + step * row, min(start + step * (row + _KEPT_ROWS), len(u))
+        simulation.rows(u, first, stop, every := np.empty((stop - first, form.n_signals)))
+        trace[row : row + _KEPT_ROWS] = every[::step]
     return trace
 
 

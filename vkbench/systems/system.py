@@ -115,7 +115,7 @@ class System(ABC):
     @property
     def integrator_states(self) -> np.ndarray:
         """Their places in the state."""
-        return np.flatnonzero(np.isin(self.form.states, self.form.named.get("integrators", [])))
+        return self.form.states.searchsorted(self.form.named.get("integrators", []))
 
     def delay_lines(self, inputs: Array) -> Array:
         """Their part of the state under constant inputs."""
@@ -124,8 +124,8 @@ class System(ABC):
     def run(self, u: Array, state: Array, start: int = 0) -> tuple[Array, Array]:
         return run(self.form, u, state, start)
 
-    def trace(self, u: Array, state: Array, start: int = 0) -> Array:
-        return traced(self.form, u, state, start)
+    def trace(self, u: Array, state: Array, start: int = 0, step: int = 1) -> Array:
+        return traced(self.form, u, state, start, step)
 
     def signals(self, name: str, trace: Array) -> Array:
         """The columns of a trace that the form has under `name`, such as "z"."""
