@@ -7,6 +7,8 @@ import pytest
 
 from vkbench.cli import main
 
+os.environ["VKBENCH_HELPERS"] = "0"  # the suite keeps the cores busy by itself; tests of helpers ask for one
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if a test is skipped")

@@ -156,3 +156,10 @@ def test_detrending_leaves_missing_outputs_missing():
 def test_bad_factors_and_degrees(method, argument, message):
     with pytest.raises(ValueError, match=message):
         getattr(DATA, method)(argument)
+
+
+@pytest.mark.parametrize(("wide", "kind"), [(0, "inputs"), (1, "outputs")])
+def test_too_many_columns_are_refused_before_they_are_copied(wide, kind):
+    signals = [np.broadcast_to(np.float32(1), (10**7, 10**6 if k == wide else 1)) for k in range(2)]
+    with pytest.raises(ValueError, match=f"the number of {kind}"):
+        vk.Data(*signals)

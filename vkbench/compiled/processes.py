@@ -13,7 +13,6 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -56,12 +55,12 @@ class Team:
     def dismiss(self) -> None:
         """End the helpers, in the middle of their work."""
         for helper in self._helpers:
-            helper.process.kill()
+            helper.end()
 
 
 class _Helper:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock, self._parent = threading.Lock(), os.getpid()
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", f"{STARTUP}; from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
@@ -79,20 +78,22 @@ class _Helper:
             pickle.dump(question, self.process.stdin)
             self.process.stdin.flush()
             return pickle.load(self.process.stdout)
+        self.end()
         return None
 
     def end(self) -> None:
-        with suppress(OSError), self.process:
-            self.process.kill()
+        if self.is_ours:
+            with suppress(OSError, ValueError), self.process:
+                self.process.kill()
+
+    @property
+    def is_ours(self) -> bool:
+        """A fork inherits its parent's helpers, and must leave them alone."""
+        return self._parent == os.getpid()
 
 
+_helpers: list[_Helper] = []
 _starting = threading.Lock()
-
-
-@cache
-def _helpers_of(process_id: int) -> list[_Helper]:
-    """By process, since a fork must not talk to its parent's."""
-    return []
 
 
 def _running_helpers() -> list[_Helper]:
@@ -103,12 +104,12 @@ def _running_helpers() -> list[_Helper]:
         raise ValueError(
             f"{HELPERS_VARIABLE} must be a whole number of processes, such as 0, not {stated!r}."
         )
-    wanted, helpers = min(int(stated), cores()), _helpers_of(os.getpid())
+    wanted = min(int(stated), cores())
     with _starting, suppress(OSError):
-        helpers[:] = [helper for helper in helpers if helper.process.returncode is None]
-        while len(helpers) < wanted:
-            helpers.append(_Helper())
-    return helpers[:wanted]
+        _helpers[:] = [helper for helper in _helpers if helper.is_ours and helper.process.returncode is None]
+        while len(_helpers) < wanted:
+            _helpers.append(_Helper())
+    return _helpers[:wanted]
 
 
 def _answer(question: bytes) -> bytes:
