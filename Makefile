@@ -11,7 +11,7 @@ lab: .venv/.has-vkbench
 	$(BIN)/vkbench lab $(NOTEBOOK) $(ARGS)
 
 test: .venv/.has-test
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The tests that lean most on libraries, and one report, on the lowest versions that pyproject.toml allows.
 test-lowest: $(LOWEST)/.has-test

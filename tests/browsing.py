@@ -27,6 +27,8 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import sync_playwright
 
+from vkbench.own_process import STARTUP
+
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 LAPTOP = {"width": 1366, "height": 768}
 PATIENCE_SECONDS = 90
@@ -80,7 +82,10 @@ def serving(command=None):
         (home / "work").mkdir()
         process = subprocess.Popen(
             [
-                *(command or [sys.executable, "-m", "jupyterlab"]),
+                *(
+                    command
+                    or [sys.executable, "-c", f"{STARTUP}; from jupyterlab.labapp import main; main()"]
+                ),
                 "--no-browser",
                 "--allow-root",
                 "--port=0",

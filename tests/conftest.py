@@ -6,12 +6,19 @@ import browsing
 import pytest
 
 from vkbench.cli import main
+from vkbench.own_process import skip_needless_work
 
+skip_needless_work()
 os.environ["VKBENCH_HELPERS"] = "0"  # the suite keeps the cores busy by itself; tests of helpers ask for one
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail the run if a test is skipped")
+
+
+def pytest_collection_modifyitems(items):
+    """The few long tests in a browser go first, so that no core waits for them at the end."""
+    items.sort(key=lambda item: not item.path.stem.endswith("_in_lab"))
 
 
 def pytest_sessionfinish(session):

@@ -26,8 +26,9 @@ from ..own_process import HELPERS_VARIABLE, STARTUP
 from .values import source_of
 
 _LONGEST_SOCKET_FOLDER = 70  # bytes; a socket's whole path may have 103 on macOS and 107 on Linux
-_LAUNCH = (
-    f"{STARTUP}; import runpy; runpy.run_module('ipykernel_launcher', run_name='__main__', alter_sys=True)"
+_LAUNCH = (  # as `python -m ipykernel_launcher`, which puts the working folder on the path once it has loaded
+    f"import sys; sys.path[:] = filter(None, sys.path); {STARTUP}; "
+    "from ipykernel import kernelapp; kernelapp.launch_new_instance()"
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -43,7 +44,7 @@ class OwnKernel(AsyncKernelManager):
     def kernel_spec(self) -> KernelSpec:
         environment = {"PLOTLY_RENDERER": "plotly_mimetype", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
         environment |= {} if self.helpers else {HELPERS_VARIABLE: "0"}
-        command = [sys.executable, "-P", "-c", _LAUNCH, "-f", "{connection_file}"]
+        command = [sys.executable, "-c", _LAUNCH, "-f", "{connection_file}"]
         # Shutting down starts with an interrupt, which the kernel would log as an error.
         command.append("--IPKernelApp.log_level=CRITICAL")
         if self.beside:  # last on the path, so that no module of the user's hides one that the kernel needs
