@@ -37,6 +37,7 @@ def scores(name):
         "rmse": [record.rmse for record in model.score(test, warmup=window).records],
         "structure": model.structure,
         "seconds": seconds,
+        "samples": len(train),
     }
     if name in PLANTS and hasattr(model, "expected_error"):
         expected = model.expected_error(test.u, test.y[:window])[window:]

@@ -32,6 +32,7 @@ PUBLISHED = {
     "cascaded-tanks": ("0.306", "0.54", "0.416", "0.697", "0.598"),
 }
 PLANT_COLUMNS = ("0.1.0", "its linear model", "SysIdentPy", "jax-sysid", "mean")
+SHORT = 10_000  # samples; a user waits for such a search at the screen
 IN_MILLIVOLTS = ("silverbox", "wiener-hammerstein")
 GROUPS = {
     "benchmarks": list(PUBLISHED),
@@ -90,6 +91,12 @@ def print_ratios(title, found, beside):
         error = geometric_mean(own["rmse"][0] / other["rmse"][0] for own, other in found.values())
         time = geometric_mean(own["seconds"] / other["seconds"] for own, other in found.values())
         print(f"Side by side with {beside}: {error:.2f} times its error, in {time:.2f} times its time.")
+        if short := [
+            own["seconds"] / other["seconds"] for own, other in found.values() if own["samples"] <= SHORT
+        ]:
+            print(
+                f"On the {len(short)} of at most {SHORT:,} samples, {geometric_mean(short):.2f} times its time."
+            )
 
 
 def main():

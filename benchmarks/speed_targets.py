@@ -213,7 +213,7 @@ def explorer():
     with widgets.running_lab() as lab:
         cold, warm, busy, idle = np.divide(widgets.browser_side(lab, 1_000_000, False), 1e3)
         firsts = widgets.first_pictures(lab)
-    for (name, milliseconds), target in zip(firsts.items(), (1.5, 1), strict=True):
+    for (name, milliseconds), target in zip(firsts.items(), (1.5, 1.5, 1), strict=True):
         yield within(name, milliseconds / 1e3, target)
     yield within(f"{work}: first picture in a new kernel, imports included", cold, 1.5)
     yield within(f"{work}: first picture on rerunning the cell", warm, 1)

@@ -130,16 +130,20 @@ def browser_side(lab, samples, plain):
 def first_pictures(lab):
     """Milliseconds in the shipped notebooks, each in a new kernel."""
 
-    def waited(name, picture, after=None):
-        milliseconds = lab.open(find_notebook(name).path).page.evaluate(_RUN_ALL, [picture, after])
-        lab.close()
-        return milliseconds
-
+    notebook = lab.open(find_notebook("explorer").path)
+    in_a_new_window = notebook.page.evaluate(_RUN_ALL, [".vk-outputs", None])
+    notebook.command("notebook:clear-all-cell-outputs")
+    notebook.restart()
+    restarted = notebook.page.evaluate(_RUN_ALL, [".vk-outputs", None])
+    lab.close()
+    first_model = lab.open(find_notebook("identify").path).page.evaluate(
+        _RUN_ALL, [".vk-interim", "choose_data"]
+    )
+    lab.close()
     return {
-        "explorer notebook: from Run All to the first picture": waited("explorer", ".vk-outputs"),
-        "identify notebook: from the loaded data to a model that fits by 50%": waited(
-            "identify", ".vk-interim", "choose_data"
-        ),
+        "explorer notebook: from Run All to the first picture, in a new window": in_a_new_window,
+        "the same after restarting the kernel": restarted,
+        "identify notebook: from the loaded data to a model that fits by 50%": first_model,
     }
 
 

@@ -64,6 +64,8 @@ def training_and_test(
         from .reading import read
 
         return read(data, **given).split(1 - holdout)
+    if not given:
+        return train, test
     inputs = as_list(given.pop("inputs", None)) or train.input_names
     outputs = as_list(given.pop("output", None)) or train.output_names
     if given:

@@ -8,6 +8,7 @@ from functools import reduce
 from typing import Any
 
 from ..estimation.estimate import Estimate
+from ..estimation.output_error import iteration_work
 from ..systems.system import Structure
 from . import settings
 from .criterion import Criterion, Error
@@ -54,6 +55,11 @@ Neighbours = Callable[[Candidate], Iterable[Estimate]]  # one kind of small chan
 
 def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: candidate.score)
+
+
+def slowness(candidate: Candidate) -> float:
+    """Tasks start in falling order of it, so that no core waits long for the last."""
+    return iteration_work(candidate.estimate)
 
 
 def best_of(candidates: Iterable[Candidate]) -> Candidate:

@@ -14,12 +14,12 @@ import numpy as np
 from ..checks import Array
 from ..estimation.arrangement import Validation
 from ..estimation.experiment import Experiment
-from ..estimation.output_error import GROUPS, iteration_work
+from ..estimation.output_error import GROUPS
 from ..estimation.robust import minimum_entropy, without_outliers, without_spikes
 from ..systems.system import Structure
 from . import settings
 from .assembly import Members
-from .candidate import Candidate, best_of
+from .candidate import Candidate, best_of, slowness
 from .families import cost
 from .families.state_space import first_model
 from .finalists import Finalist, affordable_samples, committee, finalised, judged
@@ -70,9 +70,7 @@ class Job:
             runner.run("a first model", [first], self.found.setdefault(self.all, []))
         if self.robust:
             self.whole = self.whole.with_output(np.hstack([self._cleaned(column).y for column in self.all]))
-        leaders = sorted(
-            self._leaders(), key=lambda pair: -iteration_work(pair[0].estimate)
-        )  # slow tasks first
+        leaders = sorted(self._leaders(), key=lambda pair: -slowness(pair[0]))
         runner.deadline, runner.effort = self.deadline, 1.0
         if not any(choices.allows(candidate.system) for candidate, _ in leaders):
             raise ValueError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 from ..estimation.arrangement import distinct_part
 from ..estimation.excerpts import correlation_lag
@@ -13,7 +13,7 @@ from ..estimation.refinement import refine
 from ..systems.series import Series
 from ..systems.system import Structure
 from . import settings
-from .candidate import Candidate, best_of, ranked
+from .candidate import Candidate, best_of, ranked, slowness
 from .families import FAMILIES, cost, family_of
 from .families.linear import mean_only
 from .family import Known, Stage
@@ -82,7 +82,10 @@ def search(
         close = [c for c in ranked(leaders) if c.score < best + settings.CONFIRMING_REACH][
             : settings.MOST_CONFIRMED
         ]
-        tasks: list[Task] = [partial(_confirmed, candidate=c, experiment=larger) for c in close]
+        tasks: list[Task] = [
+            partial(_confirmed, candidate=c, experiment=larger)
+            for c in sorted(close, key=slowness, reverse=True)
+        ]
         confirmed = runner.run("confirming on more data", tasks, [], settings.CONFIRMING_WORK)
         found += confirmed
         leaders = [*confirmed, *(c for c in leaders if c not in close)]
@@ -94,19 +97,22 @@ def _started_and_improved(
 ) -> list[Candidate]:
     """Each starting point's candidate, improved if it could still win."""
 
-    @cache
-    def improving(candidate: Candidate) -> Line:
-        return runner.start(partial(_improved, candidate=candidate), found, settings.IMPROVING_WORK)
+    improving: dict[Candidate, Line] = {}
+
+    def improve_only(hopeful: Sequence[Candidate]) -> None:
+        for candidate in improving.keys() - hopeful:
+            improving[candidate].cancel()
+        for candidate in sorted((c for c in hopeful if c not in improving), key=slowness, reverse=True):
+            improving[candidate] = runner.start(
+                partial(_improved, candidate=candidate), found, settings.IMPROVING_WORK
+            )
 
     starting = [runner.start(start, found, settings.START_WORK) for start in starts]
     # A free core need not wait for the slowest start. What it does counts only if that start leaves it hopeful.
-    early = _hopeful(runner, ranked(filter(None, runner.early_results(stage.value, starting))), known)
-    ahead = {} if runner.interrupted.is_set() else {candidate: improving(candidate) for candidate in early}
+    improve_only(_hopeful(runner, ranked(filter(None, runner.early_results(stage.value, starting))), known))
     started = ranked(filter(None, runner.results(stage.value, starting, found)))
-    hopeful = _hopeful(runner, started, known)
-    for candidate in ahead.keys() - hopeful:
-        ahead[candidate].cancel()
-    improved = runner.results(stage.value, list(map(improving, hopeful)), found)
+    improve_only(hopeful := _hopeful(runner, started, known))
+    improved = runner.results(stage.value, [improving[candidate] for candidate in hopeful], found)
     return [*improved, *(c for c in started if c not in hopeful)]
 
 

@@ -56,9 +56,9 @@ class Runner:
         return self.workers.start(task, Fitter(self.choices, cost, *options))
 
     def early_results(self, stage: str, lines: Sequence[Line]) -> list[Any]:
-        """Of the lines that have ended by the time that a worker has nothing to do."""
+        """By the time that a worker has nothing to do; None for each line that has not ended."""
         self._wait(stage, lines, self.workers.count - 1)
-        return [outcome.result for outcome in map(_outcome, lines) if not outcome.stopped]
+        return [] if self.interrupted.is_set() else [_outcome(line).result for line in lines]
 
     def results(self, stage: str, lines: Sequence[Line], found: list[Candidate] | None) -> list[Any]:
         """As `run` gives them."""

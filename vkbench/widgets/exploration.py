@@ -55,15 +55,18 @@ class Split:
     _latest: list[Fitted] = field(default_factory=list, init=False)
 
     def fit(self, setting: Setting, hurried: bool = False) -> Fitted:
-        """In a hurry, a test run that continues the training run begins at rest.
+        """In a hurry, the test run of an excerpt begins at rest, and so does one that continues the training run.
 
-        That differs only for a basis that outlasts the record, whose initial state takes longer to find than the fit.
+        That differs only for a basis that outlasts the warm-up or the record. A state takes long to find.
         """
         model = setting.fit(self.train)
         runs = [ScoredRun.of(model, self.train, 0)]
         if self.test is None:
             return Fitted(setting, model, runs)
-        if not self.continued:
+        if hurried and self.places is not None:
+            warmup = model.warmup_for(self.test, self.warmup)
+            runs.append(ScoredRun.scored(self.test, model.simulate_records(self.test), warmup))
+        elif not self.continued:
             runs.append(ScoredRun.of(model, self.test, self.warmup))
         elif hurried:
             pairs = zip(self.train.records, self.test.records, strict=True)

@@ -59,7 +59,7 @@ class LiveExplorer(Exploration):
             kept["sections"] = None
         setting = Setting.of(**{name: kept[name] for name in start}, sections=kept.get("sections"))
         super().__init__(source, setting, kept["output"])
-        self._seed, self._lock = seed, threading.RLock()
+        self._seed, self._lock, self._closed = seed, threading.RLock(), threading.Event()
         self._following, self._quietly = False, Quiet()
         self._moved = self._fit_seconds = 0.0
         self._before_click = setting.poles, False
@@ -123,6 +123,7 @@ class LiveExplorer(Exploration):
         """Stop the background work and remove the widget. `model` stays available."""
         self._pause()
         self.errands.stop()
+        self._closed.set()
         self._keeper.wait()
         if self._restructure in self.source.followers:
             self.source.followers.remove(self._restructure)
@@ -255,7 +256,7 @@ class LiveExplorer(Exploration):
         self._keeper.start(self._keeping())
 
     def _keeping(self) -> Iterator[None]:
-        time.sleep(_REST_SECONDS)
+        self._closed.wait(_REST_SECONDS)
         yield
         values = self._start | self.setting.values | {"pins": [pin.values for pin in self.pins.settings]}
         chosen = {"method": self.searches.method.value, "region": self.controls["region"].value}
