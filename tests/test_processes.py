@@ -106,6 +106,13 @@ def test_a_worker_of_another_pool_starts_none(monkeypatch):
         assert pool.submit(helper_count).result() == 0
 
 
+@pytest.mark.parametrize("program", ["/opt/tool/bundled-app", "", None])
+def test_a_program_that_embeds_python_is_not_started_again(monkeypatch, program):
+    monkeypatch.setenv("VKBENCH_HELPERS", "1")
+    monkeypatch.setattr(sys, "executable", program)
+    assert helper_count() == 0 and Team(int).call(os.getpid) == os.getpid()
+
+
 @pytest.mark.parametrize("stated", ["many", "-1", "1.5"])
 def test_a_bad_number_of_helpers_is_named(monkeypatch, stated):
     monkeypatch.setenv("VKBENCH_HELPERS", stated)

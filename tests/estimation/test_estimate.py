@@ -1,6 +1,8 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
+from example_models import example, inputs
 
 import vkbench as vk
 from vkbench.estimation.estimate import Estimate
@@ -21,3 +23,12 @@ def test_an_excerpt_keeps_the_few_short_records_that_reach_further():
     ]
     whole = Experiment.of(vk.Data.from_records([(u, u) for u in inputs]))
     assert [len(record.y) for record in whole.part(10**6, 6).records].count(200) == 2
+
+
+@pytest.mark.parametrize("step", [2, 3, 20_000])
+@pytest.mark.parametrize("name", ["two inputs", "everything"])
+def test_a_thinned_trace_has_the_rows_of_the_whole_one(name, step):
+    model = example(name)
+    u = inputs(model, 13_001)
+    estimate = Estimate.guessed(model.system, Experiment.of(vk.Data(u, np.sin(np.arange(len(u))))))
+    np.testing.assert_array_equal(estimate.trace(step), estimate.trace()[::step])

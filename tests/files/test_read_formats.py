@@ -17,6 +17,7 @@ from scipy.io import savemat, wavfile
 
 import vkbench as vk
 from vkbench import files, limits
+from vkbench.files import arrays, suffixes
 
 U, Y, Z = np.random.default_rng(0).standard_normal((3, 50)).round(6)
 T = np.arange(50) / 10
@@ -406,3 +407,7 @@ def test_the_same_model_from_mat_and_csv(measured):
     exact, rounded = (vk.read(measured / f"DATAUNIF.{suffix}", "u11", "z11") for suffix in ("MAT", "csv"))
     outputs = [vk.fit(data, basis, degree=2).simulate(exact.u) for data in (exact, rounded)]
     assert_allclose(*outputs, atol=1e-3)
+
+
+def test_every_array_format_that_is_offered_has_a_reader():
+    assert sorted(suffixes.ARRAYS) == sorted(arrays.READERS)

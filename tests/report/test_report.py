@@ -135,11 +135,12 @@ def test_parameters_arrive_as_given_and_modules_beside_the_notebook_are_found(tm
     write_notebook(
         path := tmp_path / "study.ipynb",
         "a = 1",
-        "import helper, vkbench\nvkbench.report.record(a=helper.show(a))",
+        "import helper, os, vkbench\nvkbench.report.record(a=helper.show(a), helpers=os.getenv('VKBENCH_HELPERS'))",
     )
     given = [(0.9,), {2: (4, -np.inf), "k": None}, np.int64(3), np.arange(2.0), Path("x.csv"), "it's \\ \n"]
     expected = [(0.9,), {2: (4, -np.inf), "k": None}, 3, [0.0, 1.0], "x.csv", "it's \\ \n"]
-    assert report.run(path, {"a": given}).values == {"a": repr(expected)}
+    monkeypatch.delenv("VKBENCH_HELPERS")
+    assert report.run(path, {"a": given}, helpers=False).values == {"a": repr(expected), "helpers": "0"}
     with pytest.raises(ValueError, match="cannot be given a Data, as in the parameter a"):
         report.run(path, {"a": [vk.Data([1], [2])]})
 

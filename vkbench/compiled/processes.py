@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -98,6 +99,8 @@ _starting = threading.Lock()
 
 def _running_helpers() -> list[_Helper]:
     """One for each further core. A worker of some other pool gets none, since the cores are in use already."""
+    if not Path(sys.executable or "").name.lower().startswith("python"):
+        return []  # a program that embeds Python would only start itself again
     usual = 0 if multiprocessing.parent_process() else min(cores() - 1, _MOST_HELPERS)
     stated = os.environ.get(HELPERS_VARIABLE) or str(usual)
     if not stated.isdecimal():

@@ -22,7 +22,9 @@ from .families import cost
 from .fitter import Fitter, Stopped
 from .workers import Line, Outcome, Task, Workers
 
-_STEP_SHARE = 0.15  # of what is left of the progress bar, for each batch of tasks
+# How many stages and batches of tasks will follow is not known, so each takes a share of what is left:
+_STAGE_SHARE = 0.25  # of the progress bar
+_BATCH_SHARE = 0.4  # of the way to its stage's end
 
 
 class Runner:
@@ -35,6 +37,7 @@ class Runner:
         self.choices, self.seed, self.workers, self.bar = choices, seed, workers, bar
         self.deadline, self.effort, self.interrupted = math.inf, 1.0, workers.interrupted
         self.watcher: Callable[[], None] | None = None
+        self._stage, self._stage_end = "", 0.0
 
     def run(
         self,
@@ -81,10 +84,16 @@ class Runner:
             self.choices.allows(c.system) and c.parameters > 1 for c in found
         )
 
+    def _show(self, stage: str) -> float:
+        """Name it on the progress bar, and return how far one batch of its tasks moves the bar."""
+        self.bar.set_description_str(stage)
+        if stage != self._stage:
+            self._stage, self._stage_end = stage, self._stage_end + _STAGE_SHARE * (100 - self._stage_end)
+        return _BATCH_SHARE * (self._stage_end - self.bar.n)
+
     def _wait(self, stage: str, lines: Sequence[Line], unfinished: int = 0) -> None:
         """Until at most so many are `unfinished`. A line's error ends them all, and is raised here."""
-        self.bar.set_description_str(stage)
-        waiting, step = list(lines), _STEP_SHARE * (100 - self.bar.n) / max(len(lines), 1)
+        waiting, step = list(lines), self._show(stage) / max(len(lines), 1)
         try:
             while len(waiting) > unfinished and not self.interrupted.is_set():
                 self.workers.wait_for_any(waiting)
