@@ -170,14 +170,14 @@ def test_an_error_is_one_line_and_changes_no_file(command, arguments, cause):
 
 
 def test_a_full_disk_leaves_the_earlier_output(command, monkeypatch):
-    def half_written(self, path, **options):
-        path.write_text("half")
+    def half_written(columns, file):
+        file.write("half")
         raise OSError("No space left on device")
 
     save_model()
     write_run("run.csv", 0)
     Path("y.csv").write_text("good")
-    monkeypatch.setattr(pd.DataFrame, "to_csv", half_written)
+    monkeypatch.setattr("vkbench.cli.simulation_csv.write_csv", half_written)
     result = command("simulate", "model.json", "run.csv", "--out", "y.csv")
     assert result.status == 1 and "No space left" in result.err
     assert Path("y.csv").read_text() == "good" and len(list(Path().iterdir())) == 3

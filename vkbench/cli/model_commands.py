@@ -11,14 +11,13 @@ import typer
 import vkbench as vk
 
 from ..names import place_of, places
-from ..writing import checked_target, protect_inputs, spreadsheet_cell, user_path
+from ..writing import checked_target, protect_inputs, user_path
 from . import options
 from .options import expanded, given, tell
 from .reading import with_read_options
 
 if TYPE_CHECKING:
     from ..data import Data
-    from ..files import Inputs
     from ..model import Model
 
 _SAME_PERIOD = 0.01
@@ -160,6 +159,7 @@ def simulate(
     from ..data import as_columns
     from ..files import read_inputs
     from ..model.score import run_name
+    from .simulation_csv import simulation_columns, write_csv
 
     output_file, output = read_options.pop("output_file", None), outputs or None
     model_file, file = _one_file(model_file), _one_file(file)
@@ -197,12 +197,12 @@ def simulate(
             warmup = 0  # so few outputs are no reason to withhold the simulation
         for line in _score_lines(_score(model, ordered, str(file), warmup, steps)):
             tell(line[0].upper() + line[1:])
-    table = _simulation_table(found, measured, model.output_names, results)
+    table = simulation_columns(found, measured, model.output_names, results)
     if out:
-        with writing.replacing(out) as temporary:
-            table.to_csv(temporary, index=False)
+        with writing.replacing(out) as temporary, temporary.open("w", encoding="utf-8") as written:
+            write_csv(table, written)
     else:
-        table.to_csv(sys.stdout, index=False, lineterminator="\n")
+        write_csv(table, sys.stdout)
 
 
 def export(
@@ -265,30 +265,6 @@ def _output_columns(model: "Model", measured: "Data") -> list[int]:
             f"The model gives {list(model.output_names)}, but the file has {list(measured.output_names)}."
         )
     return order
-
-
-def _simulation_table(
-    inputs: "Inputs", measured: "Data | None", names: tuple[str, ...], results: dict[str, list[Any]]
-) -> Any:
-    import numpy as np
-    import pandas as pd
-
-    from ..data import as_columns
-
-    lengths = [len(u) for u in inputs.records]
-    columns: list[tuple[str, Any]] = (
-        [("record", np.repeat(np.arange(len(lengths)), lengths))] if len(lengths) > 1 else []
-    )
-    times = inputs.times or [np.arange(length) for length in lengths]
-    columns.append(("time" if inputs.times else "sample", np.concatenate(times)))
-    columns += zip(inputs.names, np.concatenate(inputs.records).T, strict=True)
-    if measured:
-        columns += zip(measured.output_names, as_columns(measured.y).T, strict=True)
-    for kind, records in results.items():
-        columns += zip(
-            [f"{name} ({kind})" for name in names], as_columns(np.concatenate(records)).T, strict=True
-        )
-    return pd.concat([pd.Series(values, name=spreadsheet_cell(title)) for title, values in columns], axis=1)
 
 
 def _check_apart(path: Path, sources: list[Any]) -> None:
