@@ -4,13 +4,13 @@ BIN := .venv/bin
 LOWEST := .venv/lowest
 LOWEST_TESTS := tests/files tests/cli/test_model_commands.py tests/export tests/figures tests/test_compiled.py
 
-.PHONY: lab test test-lowest lint bench
+.PHONY: lab test test-lowest lint bench bytecode
 
 # Pass more options in ARGS, as in: make lab ARGS=--no-browser
-lab: .venv/.has-vkbench
+lab: .venv/.has-vkbench bytecode
 	$(BIN)/vkbench lab $(NOTEBOOK) $(ARGS)
 
-test: .venv/.has-test
+test: .venv/.has-test bytecode
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # The tests that lean most on libraries, and one report, on the lowest versions that pyproject.toml allows.
@@ -24,8 +24,12 @@ lint: .venv/.has-test .venv/.has-lint
 	$(BIN)/mypy
 
 # Name sections or options in ARGS, as in: make bench ARGS="grid --full"
-bench: .venv/.has-test
+bench: .venv/.has-test bytecode
 	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+# An editable install comes with none. Under PYTHONDONTWRITEBYTECODE every process would compile the source again.
+bytecode: | $(BIN)/pip
+	$(BIN)/python -m compileall -q vkbench
 
 $(LOWEST)/.has-test: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)

@@ -13,6 +13,7 @@ import time
 import zipfile
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import nptdms
 import numpy as np
@@ -89,9 +90,8 @@ def cases():
 
 
 def seconds(call):
-    began = CLOCK()
-    call()
-    return CLOCK() - began
+    """Without garbage collection, whose pauses would fall on either reader by chance."""
+    return timeit(call, timer=CLOCK, number=1)
 
 
 def timings(runs=5):

@@ -24,7 +24,6 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
-import nbformat
 from playwright.sync_api import sync_playwright
 
 from vkbench.own_process import STARTUP
@@ -113,6 +112,8 @@ class Lab:
 
     def open(self, source, **parameters):
         """Open a copy of a notebook file, or a list of cell sources, with `parameters` overridden."""
+        import nbformat  # by now conftest has made it quick to import
+
         if isinstance(source, list):
             content = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in source])
             content.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
