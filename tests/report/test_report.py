@@ -128,6 +128,15 @@ def test_a_report_replaces_no_file_of_unknown_origin(tmp_path):
     assert (tmp_path / "study.html").read_text() == "mine"
 
 
+def test_a_kernel_s_last_words_are_shown_only_if_it_died(tmp_path, capfd):
+    write_notebook(tmp_path / "done.ipynb", "import atexit, os", "atexit.register(os.write, 2, b'at exit')")
+    write_notebook(tmp_path / "dead.ipynb", "import os", "os.write(2, b'no memory'); os._exit(1)")
+    assert report.run(tmp_path / "done.ipynb").error is None
+    assert "kernel died" in report.run(tmp_path / "dead.ipynb").error
+    printed = capfd.readouterr().err
+    assert "no memory" in printed and "at exit" not in printed
+
+
 def test_parameters_arrive_as_given_and_modules_beside_the_notebook_are_found(tmp_path, monkeypatch):
     (long := tmp_path / ("x" * 100)).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(long))  # too long for a socket's path

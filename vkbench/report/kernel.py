@@ -19,7 +19,7 @@ from papermill.exceptions import PapermillExecutionError
 from papermill.execute import raise_for_execution_errors, remove_error_markers
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
-from traitlets import Bool, Unicode
+from traitlets import Bool, Int, Unicode
 from traitlets.config import Config
 
 from ..own_process import HELPERS_VARIABLE, STARTUP
@@ -38,6 +38,11 @@ class OwnKernel(AsyncKernelManager):
         config=True
     )
     helpers = Bool(True, help="Whether `identify` may start helper processes.").tag(config=True)
+    error_log = Int(help="The descriptor of a file for its standard error.").tag(config=True)
+
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        """ZeroMQ may complain while a kernel shuts down, which is no news for the terminal."""
+        await super().start_kernel(stderr=self.error_log, **options)
 
     # A "python3" that the user has registered may be another Python, one without vkbench.
     @property
@@ -73,8 +78,8 @@ def execute(
         notebook = parameterize_notebook(notebook, dict.fromkeys(parameters))
         state_parameters(notebook, parameters)
     try:
-        with _connection() as config:
-            config[OwnKernel.__name__] = Config(beside=str(beside or ""), helpers=helpers)
+        with _connection() as config, _error_log() as log:
+            config[OwnKernel.__name__] = Config(beside=str(beside or ""), helpers=helpers, error_log=log)
             papermill_engines.execute_notebook_with_engine(
                 None,
                 notebook,
@@ -95,6 +100,18 @@ def execute(
     except DeadKernelError:
         return notebook, "The kernel died, which can mean too little memory."
     return notebook, None
+
+
+@contextmanager
+def _error_log() -> Iterator[int]:
+    """A file's descriptor. Its text goes to standard error only if the kernel dies or cannot start."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        try:
+            yield log.fileno()
+        except RuntimeError:
+            log.seek(0)
+            sys.stderr.write(log.read())
+            raise
 
 
 @contextmanager
