@@ -16,7 +16,7 @@ import vkbench as vk
 PACKAGE = Path(vk.__file__).parent
 # Each part may import only those before it: the rows above, and its own row to the left.
 LAYERS = [
-    ["limits", "own_process", "checks", "names", "writing", "compiled", "marquardt", "filtering", "data"],
+    ["limits", "own_process", "checks", "names", "writing", "compiled", "marquardt", "data"],
     ["systems"],
     ["estimation"],
     ["export", "model", "fitting", "searching", "entropy", "identification"],

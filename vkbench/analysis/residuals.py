@@ -20,9 +20,9 @@ from scipy.stats import rankdata
 
 from ..checks import Array, whole_number
 from ..data import Data, as_columns
+from ..data.filtering import without_trend
 from ..estimation.autoregression import whitened
 from ..estimation.feedback import caution_for
-from ..filtering import without_trend
 from ..model import Model
 from ..model.score import kind_of
 from ..systems.structure import require_flag

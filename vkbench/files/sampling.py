@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import limits
 from ..checks import Array, whole_number
-from ..filtering import require_enough_left, thinned
+from ..data.filtering import require_enough_left, thinned
 from .times import GAP, Clock
 
 _EXTRA_ROW = 0.25  # usual steps; a shorter step leads to a row off the grid, as loggers add at an event

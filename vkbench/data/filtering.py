@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .checks import Array
+from ..checks import Array
 
 _LEAST_SUPPORT = 0.75  # the share of the low-pass filter's weight that must lie on measured samples
 
