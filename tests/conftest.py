@@ -9,7 +9,8 @@ from vkbench.cli import main
 from vkbench.own_process import skip_needless_work
 
 skip_needless_work()
-os.environ["VKBENCH_HELPERS"] = "0"  # the suite keeps the cores busy by itself; tests of helpers ask for one
+# The suite keeps the cores busy by itself, and idle BLAS threads spin. Tests of helpers or threads ask for them.
+os.environ |= {"VKBENCH_HELPERS": "0", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def pytest_addoption(parser):

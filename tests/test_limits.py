@@ -157,6 +157,7 @@ def test_two_threads_can_share_one_model():
     np.testing.assert_array_equal(found, [model.simulate(chunk) for chunk in chunks])
 
 
+@threadpool_limits.wrap(3, "blas")
 def test_blas_is_held_and_restored_whichever_thread_comes_first_or_last():
     def blas_threads():
         return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
@@ -179,4 +180,4 @@ def test_blas_is_held_and_restored_whichever_thread_comes_first_or_last():
         other.join()
         seen.append(blas_threads())
     assert seen == [{1}, {1}]
-    assert blas_threads() == before
+    assert blas_threads() == before == {3}
