@@ -13,7 +13,7 @@ import known_systems as known
 import numpy as np
 import pytest
 from known_systems import FITS, KAUTZ, measurements
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import vkbench as vk
 from vkbench import limits
@@ -157,8 +157,20 @@ def test_two_threads_can_share_one_model():
     np.testing.assert_array_equal(found, [model.simulate(chunk) for chunk in chunks])
 
 
-@threadpool_limits.wrap(3, "blas")
-def test_blas_is_held_and_restored_whichever_thread_comes_first_or_last():
+@pytest.fixture
+def three_blas_threads():
+    """As a process starts on three cores. Within `threadpool_limits`, no other thread could change the number."""
+    libraries = {
+        own: own.num_threads for own in ThreadpoolController().select(user_api="blas").lib_controllers
+    }
+    for library in libraries:
+        library.set_num_threads(3)
+    yield
+    for library, threads in libraries.items():
+        library.set_num_threads(threads)
+
+
+def test_blas_is_held_and_restored_whichever_thread_comes_first_or_last(three_blas_threads):
     def blas_threads():
         return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
