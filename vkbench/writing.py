@@ -1,17 +1,19 @@
 """Safe writing: never half a file in place of a good one, never over an input, never a formula for a name."""
 
+import csv
 import os
 import shutil
 import socket
 import uuid
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 # A temporary file's name says which process of which machine writes it, as a disk may be shared.
 _PART = f".vkbench-{zlib.crc32(socket.gethostname().encode()):08x}"
+_ROWS_AT_ONCE = 10_000  # as Python objects, which take four times the memory
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -99,3 +101,20 @@ def spreadsheet_cell(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"
     return value
+
+
+def write_table(file: TextIO, names: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    """As CSV. pandas writes the same text, but takes a third longer."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(spreadsheet_cell, names))
+    writer.writerows(rows)
+
+
+def rows_of(columns: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    """The cells of arrays of numbers, row by row. That of a NaN is empty."""
+    for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
+        cells = []
+        for part in (column[start : start + _ROWS_AT_ONCE] for column in columns):
+            cells.append(part.astype(object))
+            cells[-1][part != part] = ""
+        yield from zip(*cells, strict=True)

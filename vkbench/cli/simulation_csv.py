@@ -1,6 +1,5 @@
 """The table that `vkbench simulate` writes."""
 
-import csv
 from typing import TextIO
 
 import numpy as np
@@ -8,11 +7,9 @@ import numpy as np
 from ..checks import Array
 from ..data import Data, as_columns
 from ..files import Inputs
-from ..writing import spreadsheet_cell
+from ..writing import rows_of, write_table
 
 Columns = list[tuple[str, np.ndarray]]
-
-_ROWS_AT_ONCE = 10_000  # as Python objects, which take four times the memory
 
 
 def simulation_columns(
@@ -34,11 +31,5 @@ def simulation_columns(
 
 
 def write_csv(columns: Columns, file: TextIO) -> None:
-    """With an empty cell for NaN. pandas writes the same text, but takes a third longer."""
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(spreadsheet_cell(title) for title, _ in columns)
-    for start in range(0, len(columns[0][1]), _ROWS_AT_ONCE):
-        parts = (values[start : start + _ROWS_AT_ONCE] for _, values in columns)
-        writer.writerows(
-            zip(*(np.where(np.isnan(part), "", part.astype(object)) for part in parts), strict=True)
-        )
+    names, values = zip(*columns, strict=True)
+    write_table(file, names, rows_of(values))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import os
 from collections.abc import Iterator, Sequence
@@ -18,10 +17,9 @@ from ..checks import Array, positive_number, real_array, whole_number
 from ..data import as_columns
 from ..limits import MAX_INPUTS, MAX_SAMPLES
 from ..names import default_names
-from ..writing import protect_other_files, replacing, spreadsheet_cell
+from ..writing import protect_other_files, replacing, rows_of, write_table
 
 _FEWEST_SAMPLES = 4
-_ROWS_AT_ONCE = 100_000  # as Python's floats, which take four times the memory
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,20 +54,18 @@ class Excitation(NDArrayOperatorsMixin):
         0.5
         """
         names, header = ["time (s)"] * bool(self.dt) + list(self.input_names), io.StringIO()
-        csv.writer(header, lineterminator="").writerow(map(spreadsheet_cell, names))
-        first_line = f"{header.getvalue()}\n"
+        write_table(header, names, [])
+        first_line = header.getvalue()
         protect_other_files(
             path,
             f"signal with the columns {', '.join(names)}",
             lambda opening: first_line.encode().startswith(opening[: len(first_line.encode())]),
         )
+        rows = rows_of(list(as_columns(self.u).T))
+        if dt := self.dt:  # 15 digits give 0.3, not 0.30000000000000004
+            rows = ((f"{k * dt:.15g}", *row) for k, row in enumerate(rows))
         with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-            file.write(first_line)
-            for start in range(0, len(self), _ROWS_AT_ONCE):
-                rows = as_columns(self.u)[start : start + _ROWS_AT_ONCE].tolist()
-                if self.dt:  # 15 digits give 0.3, not 0.30000000000000004
-                    rows = [[f"{k * self.dt:.15g}", *row] for k, row in enumerate(rows, start)]
-                csv.writer(file, lineterminator="\n").writerows(rows)
+            write_table(file, names, rows)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.u, dtype=dtype, copy=copy)
