@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ..data import Data
     from ..model import Model
 
-_SAME_PERIOD = 0.01
 _STRUCTURES = (
     "linear, volterra, wiener, 'parallel wiener', hammerstein, wiener-hammerstein, narx or state-space"
 )
@@ -281,7 +280,9 @@ def _one_file(pattern: Path) -> Path:
 
 
 def _check_period(wanted: float | None, found: float | None, source: object) -> None:
-    if wanted and found and abs(found / wanted - 1) > _SAME_PERIOD:
+    from ..data import periods_differ
+
+    if wanted and found and periods_differ(found, wanted):
         raise ValueError(
             f"The model's sampling period is {wanted:.6g} s, but that of {source} is {found:.6g} s. "
             f"Pass --resample-to {wanted:.6g}, or the --decimate that the model was fitted with."

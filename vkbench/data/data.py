@@ -16,6 +16,7 @@ from .filtering import require_enough_left, thinned, without_trend
 from .records import as_columns, unbroken_records
 
 _HIGHEST_TREND = 5  # a polynomial of higher degree follows the plant's slow response, not a drift
+_SAME_PERIOD = 0.01  # of a sampling period, by which two loggers' clocks may differ
 
 
 class Data:
@@ -442,6 +443,10 @@ def one_output(data: object, output: str | int | None, purpose: str) -> Data:
             f"Choose one, as with data.with_outputs({data.output_names[0]!r})."
         )
     return data if output is None else data.with_outputs(output)
+
+
+def periods_differ(found: float, wanted: float) -> bool:
+    return abs(found - wanted) > _SAME_PERIOD * wanted
 
 
 def column_of(kind: str, key: str | int, names: Sequence[str]) -> int:

@@ -1,6 +1,6 @@
 """Several runs of the same signals, as the records of one data set."""
 
-from ..data import Data, Record, require_data
+from ..data import Data, Record, periods_differ, require_data
 from ..names import places
 
 
@@ -9,7 +9,7 @@ def as_one(data: object) -> Data:
     if not isinstance(data, list | tuple) or not data or not all(isinstance(run, Data) for run in data):
         return require_data(data)
     first, records = data[0], list[Record]()
-    if (periods := [run.dt for run in data if run.dt]) and max(periods) > 1.01 * min(periods):
+    if (periods := [run.dt for run in data if run.dt]) and periods_differ(max(periods), min(periods)):
         raise ValueError(
             f"The runs have different sampling periods, from {min(periods):g} to {max(periods):g} s."
         )

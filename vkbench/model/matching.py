@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, real_array
-from ..data import Data, require_data
+from ..data import Data, periods_differ, require_data
 from ..names import places
 from .contents import Contents
 
@@ -25,7 +25,7 @@ def output_array(model: Contents, y: ArrayLike | None, argument: str = "y_start"
 
 def matching(model: Contents, data: Data) -> Data:
     """`data` with its signals in the model's order, if it was sampled as the training data was."""
-    if require_data(data).dt and model.dt and not np.isclose(data.dt or 0, model.dt, rtol=0.01, atol=0):
+    if (dt := require_data(data).dt) and model.dt and periods_differ(dt, model.dt):
         raise ValueError(f"The data has dt = {data.dt:g} s, but the model was fitted at dt = {model.dt:g} s.")
     if not (data.dt and model.dt) and data.decimation and model.decimation not in (None, data.decimation):
         raise ValueError(
