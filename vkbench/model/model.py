@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, whole_number
-from ..data import Data, Record, as_columns, require_data
+from ..data import Data, as_columns, require_data
 from ..export import model_file
 from ..export.runnable import Runnable
 from . import summary
@@ -19,15 +19,13 @@ from .contents import Contents
 from .equilibrium import About, equilibrium, state_of
 from .matching import input_array, matching, output_array
 from .prediction import observers, predictors, require_steps, steps_for
-from .score import Score, score_of
-from .stream import Stream
+from .score import Score, score_of_runs
+from .stream import Stream, continued
 from .trust import Run, excess, expected_error, warn_if_far_beyond
 from .validation import validation_score
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_CARRIED_START = 100  # outputs that set the state at the start of the earlier data
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -205,21 +203,7 @@ class Model(Contents):
                 f"`after` has {len(after.records)} records, but the data has {len(data.records)}."
             )
         pairs = zip(matching(self, after).records, data.records, strict=True)
-        return [self._continued(before, record, steps) for before, record in pairs]
-
-    def _continued(self, before: Record, record: Record, steps: int | None) -> Array:
-        u, measured = (np.concatenate(pair) for pair in zip(before, record, strict=True))
-
-        def run_through(state: Array) -> Array:
-            return Stream(self, state).predicted(u, measured, steps)[len(before.y) :]
-
-        elsewhere = self.ensemble.joined([p.spread.mean + p.spread.factor.sum(axis=1) for p in self.parts])
-        y, other = run_through(self.rest_state), run_through(elsewhere)
-        if np.allclose(y / self.scaling.y_scale, other / self.scaling.y_scale, rtol=0, atol=1e-6):
-            return y
-        # The model still remembers how the earlier record began. Its level there says little about the level now.
-        started = Stream.started(self, before.u, as_columns(before.y)[:_CARRIED_START])
-        return run_through(self.ensemble.without_levels(started.state))
+        return [continued(self, before, record, steps) for before, record in pairs]
 
     def score(
         self, data: Data, warmup: int | None = None, after: Data | None = None, steps: int | None = None
@@ -466,18 +450,6 @@ class Model(Contents):
 
     def _repr_html_(self) -> str:
         return summary.as_html(self)
-
-
-def score_of_runs(
-    model: Contents, data: Data, simulated: list[Array], warmup: int, steps: int | None
-) -> Score:
-    return score_of(
-        model.output_names,
-        [y[warmup:] for _, y in data.records],
-        [y[warmup:] for y in simulated],
-        [excess(model, u)[0] for u, _ in data.records],
-        steps,
-    )
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

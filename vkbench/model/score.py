@@ -10,7 +10,9 @@ import numpy as np
 from scipy.linalg import norm
 
 from ..checks import Array
-from ..data import as_columns
+from ..data import Data, as_columns
+from .contents import Contents
+from .trust import excess
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +80,18 @@ def score_of(
         n: replace(own, records=tuple(r.outputs[n] for r in records)) for n, own in whole.outputs.items()
     }
     return replace(whole, records=tuple(records), outputs=outputs)
+
+
+def score_of_runs(
+    model: Contents, data: Data, simulated: list[Array], warmup: int, steps: int | None
+) -> Score:
+    return score_of(
+        model.output_names,
+        [y[warmup:] for _, y in data.records],
+        [y[warmup:] for y in simulated],
+        [excess(model, u)[0] for u, _ in data.records],
+        steps,
+    )
 
 
 def _pooled(

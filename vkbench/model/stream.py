@@ -10,13 +10,15 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..compiled import one_blas_thread
-from ..data import as_columns
+from ..data import Record, as_columns
 from ..estimation.experiment import Experiment, WeightedRecord
 from ..systems.predictor import Observer
 from .contents import Contents
 from .matching import input_array, output_array
 from .prediction import corrected, observers
 from .trust import Run, warn_if_doubtful
+
+_CARRIED_START = 100  # outputs that set the state at the start of the earlier data
 
 
 @dataclass(eq=False)
@@ -108,3 +110,19 @@ class Stream:
         """The outputs for inputs that are known to be finite and of shape (samples, inputs)."""
         y, self.state = self.model.ensemble.run(self.model.scaling.inputs(inputs), self.state)
         return self.model.shaped(self.model.scaling.unscaled_outputs(y))
+
+
+def continued(model: Contents, before: Record, record: Record, steps: int | None) -> Array:
+    """The outputs over `record`, in a run that goes on from the end of `before`."""
+    u, measured = (np.concatenate(pair) for pair in zip(before, record, strict=True))
+
+    def run_through(state: Array) -> Array:
+        return Stream(model, state).predicted(u, measured, steps)[len(before.y) :]
+
+    elsewhere = model.ensemble.joined([p.spread.mean + p.spread.factor.sum(axis=1) for p in model.parts])
+    y, other = run_through(model.rest_state), run_through(elsewhere)
+    if np.allclose(y / model.scaling.y_scale, other / model.scaling.y_scale, rtol=0, atol=1e-6):
+        return y
+    # The model still remembers how the earlier record began. Its level there says little about the level now.
+    started = Stream.started(model, before.u, as_columns(before.y)[:_CARRIED_START])
+    return run_through(model.ensemble.without_levels(started.state))

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..checks import Array
 from ..data import Data, as_columns
-from .model import Model, score_of_runs
+from .model import Model
 from .prediction import predictor_for, steps_for
+from .score import score_of_runs
 
 
 def _middle_half(u: Array) -> tuple[float, ...]:
