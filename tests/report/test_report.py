@@ -137,6 +137,13 @@ def test_a_kernel_s_last_words_are_shown_only_if_it_died(tmp_path, capfd):
     assert "no memory" in printed and "at exit" not in printed
 
 
+def test_a_report_can_be_denied_helper_processes(tmp_path, monkeypatch):
+    monkeypatch.delenv("VKBENCH_HELPERS")
+    records = "vkbench.report.record(helpers=os.getenv('VKBENCH_HELPERS'))"
+    write_notebook(path := tmp_path / "study.ipynb", "import os, vkbench", records)
+    assert report.run(path, helpers=False).values == {"helpers": "0"}
+
+
 def test_parameters_arrive_as_given_and_modules_beside_the_notebook_are_found(tmp_path, monkeypatch):
     (long := tmp_path / ("x" * 100)).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(long))  # too long for a socket's path
@@ -144,12 +151,11 @@ def test_parameters_arrive_as_given_and_modules_beside_the_notebook_are_found(tm
     write_notebook(
         path := tmp_path / "study.ipynb",
         "a = 1",
-        "import helper, os, vkbench\nvkbench.report.record(a=helper.show(a), helpers=os.getenv('VKBENCH_HELPERS'))",
+        "import helper, vkbench\nvkbench.report.record(a=helper.show(a))",
     )
     given = [(0.9,), {2: (4, -np.inf), "k": None}, np.int64(3), np.arange(2.0), Path("x.csv"), "it's \\ \n"]
     expected = [(0.9,), {2: (4, -np.inf), "k": None}, 3, [0.0, 1.0], "x.csv", "it's \\ \n"]
-    monkeypatch.delenv("VKBENCH_HELPERS")
-    assert report.run(path, {"a": given}, helpers=False).values == {"a": repr(expected), "helpers": "0"}
+    assert report.run(path, {"a": given}).values == {"a": repr(expected)}
     with pytest.raises(ValueError, match="cannot be given a Data, as in the parameter a"):
         report.run(path, {"a": [vk.Data([1], [2])]})
 

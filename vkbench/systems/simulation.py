@@ -91,9 +91,8 @@ class Simulation:
     def rows(self, u: Array, start: int, stop: int, trace: Array = _NO_ROWS) -> Array:
         """For each sample and output, its derivatives and then its value. Each row of `trace` receives the signals."""
         rows = np.empty((stop - start, len(self.form.outputs), self.columns + 1))
-        free_run(
-            self.machine, np.ascontiguousarray(u), start, rows, trace
-        )  # another layout would compile again
+        u = np.ascontiguousarray(u)  # another layout would compile the kernel again
+        free_run(self.machine, u, start, rows, trace)
         return rows
 
     def state_after(self, u: Array) -> Array:
