@@ -12,6 +12,7 @@ dependencies:
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jinja2>=3.1
+  - joblib>=1.4
   - jupyterlab>=4.2
   - latex2mathml>=3.77
   - nbconvert-core>=7.16.5
@@ -27,7 +28,7 @@ dependencies:
   - requests>=2.32.2
   - scikit-optimize>=0.10.2
   - scipy>=1.15
-  - threadpoolctl>=3.5
+  - threadpoolctl>=3.7
   - tqdm>=4.66
   - typer>=0.16
   - pip
