@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -54,6 +55,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0 on success, 1 after an error, 2 after wrong usage."""
     if arguments is None:
         skip_needless_work()
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # as under pythonw
+            setattr(sys, stream, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # it would repeat our errors at length
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # Windows would write a redirected stream in its own code page, which lacks most letters.

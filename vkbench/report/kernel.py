@@ -84,7 +84,7 @@ def execute(
                 None,
                 notebook,
                 kernel_name="python3",
-                progress_bar={"desc": "Running", "leave": False} if progress else False,
+                progress_bar={"desc": "Running", "leave": False} if progress and sys.stderr else False,
                 execution_timeout=timeout,
                 start_timeout=300,
                 kernel_manager_class=OwnKernel,
@@ -110,7 +110,8 @@ def _error_log() -> Iterator[int]:
             yield log.fileno()
         except RuntimeError:
             log.seek(0)
-            sys.stderr.write(log.read())
+            if sys.stderr:  # pythonw has none
+                sys.stderr.write(log.read())
             raise
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -233,7 +234,7 @@ def descents(
 
 
 def _counted(tasks: list[Any], name: str, progress: bool) -> Iterable[Any]:
-    if not progress:
+    if not progress or sys.stderr is None:  # pythonw has none
         return tasks
     from tqdm.auto import tqdm
 
