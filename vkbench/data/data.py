@@ -331,12 +331,12 @@ class Data:
         return self.with_records(first), self.with_records(rest)
 
     def decimate(self, factor: int) -> Data:
-        """One sample in so many, after the same zero-phase low-pass on every signal, as in ``read(decimate=)``.
+        """One sample in so many, after the same short low-pass on every signal, as in ``read(decimate=)``.
 
         Parameters
         ----------
         factor : int
-            `dt` grows by it. Missing outputs stay missing.
+            `dt` grows by it. An output stays missing where it has no reading nearby.
 
         Returns
         -------
