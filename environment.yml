@@ -18,6 +18,7 @@ dependencies:
   - nbconvert-core>=7.16.5
   - numba>=0.61.2
   - numpy>=2.2.2
+  - pandas>=2.2.2
   - papermill>=2.6
   - platformdirs>=4
   - plotly>=6.3
@@ -33,4 +34,4 @@ dependencies:
   - typer>=0.16
   - pip
   - pip:
-      - --editable .[test]  # with pandas, mat-io, nptdms and python-calamine, which conda-forge lacks or has too old
+      - --editable .[test]  # with mat-io, nptdms and python-calamine, which conda-forge lacks or has too old

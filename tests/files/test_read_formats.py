@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
+from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 from scipy.io import savemat, wavfile
 
 import vkbench as vk
@@ -134,21 +135,30 @@ def test_old_and_open_spreadsheets(tmp_path):
         sheet.write(row, column, cell)
     book.save(tmp_path / "run.xls")
     check(vk.read(tmp_path / "run.xls"), 0.1)
+    check(vk.read(write_ods(tmp_path / "run.ods", rows)), 0.1)
+    hours = [rows[0], *([f"PT{k:02}H30M00S", *row[1:]] for k, row in enumerate(rows[1:]))]
+    check(vk.read(write_ods(tmp_path / "run.ods", hours)), 3600)
 
+
+def write_ods(path, rows):
     def cell(value):
-        kind = (
-            'value-type="string"' if isinstance(value, str) else f'value-type="float" office:value="{value}"'
-        )
+        kind = f'value-type="float" office:value="{value}"'
+        if isinstance(value, str):
+            kind = (
+                f'value-type="time" office:time-value="{value}"'
+                if value[:2] == "PT"
+                else 'value-type="string"'
+            )
         return f"<table:table-cell office:{kind}><text:p>{value}</text:p></table:table-cell>"
 
     table = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
-    with zipfile.ZipFile(tmp_path / "run.ods", "w") as archive:
+    with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         archive.writestr(
             "content.xml", f'<office:body><table:table table:name="Log">{table}</table:table></office:body>'
         )
-    check(vk.read(tmp_path / "run.ods"), 0.1)
+    return path
 
 
 def test_archives_of_text(tmp_path):
@@ -411,3 +421,18 @@ def test_the_same_model_from_mat_and_csv(measured):
 
 def test_every_array_format_that_is_offered_has_a_reader():
     assert sorted(suffixes.ARRAYS) == sorted(arrays.READERS)
+
+
+@pytest.mark.parametrize("epoch", [CALENDAR_WINDOWS_1900, CALENDAR_MAC_1904])
+@pytest.mark.parametrize(
+    ("form", "start", "dt"), [("h:mm", 0, 7200), ("h:mm:ss", 86380, 1), ("[h]:mm", 0, 7200)]
+)
+def test_elapsed_times_in_a_sheet_pass_24_hours(tmp_path, epoch, form, start, dt):
+    book = openpyxl.Workbook()
+    book.epoch, sheet = epoch, book.active
+    sheet.append(["time", "u", "y"])
+    for k, row in enumerate(zip(U, Y, strict=True)):
+        sheet.append([(start + k * dt) / 86400, *row])
+        sheet.cell(k + 2, 1).number_format = form
+    book.save(tmp_path / "run.xlsx")
+    check(vk.read(tmp_path / "run.xlsx"), dt)

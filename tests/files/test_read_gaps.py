@@ -62,14 +62,15 @@ def test_signals_logged_on_change_are_held():
             vk.read(table)
 
 
-@pytest.mark.parametrize(("resample", "samples"), [(True, 1200), (0.02, 600)])
-def test_signals_on_alternate_rows(resample, samples):
+def test_signals_on_alternate_rows():
     t = np.arange(1200) * 0.01
     log = pd.DataFrame({"time": t, "u": 2.0, "y": np.sin(t)})
     log.loc[1::2, "u"] = log.loc[::2, "y"] = np.nan
-    data = vk.read(log, resample=resample)
-    assert lengths(data) == [samples] and np.allclose(data.u, 2)
-    assert_allclose(data.y[1:], np.sin(np.arange(1, samples) * data.dt), atol=0.011)  # y starts a row later
+    every_row, paired = vk.read(log, resample=True), vk.read(log, resample=0.02)
+    assert lengths(every_row) + lengths(paired) == [1200, 600]
+    assert np.allclose(every_row.u, 2) and np.allclose(paired.u, 2)
+    assert_allclose(every_row.y, log.y, atol=1e-9)
+    assert_allclose(paired.y[1:], np.sin(t[2::2]), atol=1e-4)  # y starts a row later
 
 
 def test_an_output_that_is_measured_now_and_then_is_not_made_up(frame):

@@ -1,9 +1,12 @@
 """Small files in the layouts of instruments and of MATLAB's objects."""
 
 import struct
+import sys
 import warnings
+from contextlib import suppress
 
 import h5py
+import nptdms
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +15,8 @@ from scipy.io.matlab import MatlabObject
 
 import vkbench as vk
 
-with warnings.catch_warnings(action="ignore"):  # on import it sets an option that pandas has deprecated
+# On import it sets an option that pandas has deprecated.
+with suppress(ImportError), warnings.catch_warnings(action="ignore"):
     import matio
     from matio.utils.matclass import MatlabOpaque
 
@@ -30,19 +34,7 @@ def lines(form):
     )
 
 
-def labview(samples):
-    return (
-        "LabVIEW Measurement\t\nWriter_Version\t2\nDate\t2024/03/05\n***End_of_Header***\t\n\t\nChannels\t2\t\t\n"
-        f"Samples\t{samples}\t{samples}\t\nX0\t0.0\t0.0\t\nDelta_X\t0.001\t0.001\t\n***End_of_Header***\t\t\t\n"
-    )
-
-
 EXPORTS = {
-    "LabVIEW without times": labview(20) + "X_Value\ta\tb\tComment\n" + lines("\t{u}\t{y}"),
-    "LabVIEW with times": labview(60) + "X_Value\ta\tb\tComment\n" + lines("{t}\t{u}\t{y}"),
-    "LabVIEW with times for each": labview(60)
-    + "X_Value\ta\tX_Value\tb\tComment\n"
-    + lines("{t}\t{u}\t{t}\t{y}"),
     "step in the units row": "a,b,Start,Increment,\nVolt,Volt,-3e-03,1.0e-03\n" + lines("{u},{y},"),
     "the same, numbered": "X,a,b,Start,Increment,\nSequence,Volt,Volt,-3e-03,1.0e-03\n"
     + lines("{k},{u},{y},"),
@@ -55,6 +47,8 @@ EXPORTS = {
 def test_exports_keep_their_sampling_period(tmp_path, form):
     (tmp_path / "run.txt").write_text(EXPORTS[form])
     check(vk.read(tmp_path / "run.txt", "a", "b"))
+    shown = vk.files.preview(tmp_path / "run.txt")
+    check(vk.read(tmp_path / "run.txt", shown.columns.index("a"), shown.columns.index("b")))
 
 
 def test_a_stated_period_that_reads_two_ways_is_not_taken_in_silence(tmp_path):
@@ -64,11 +58,6 @@ def test_a_stated_period_that_reads_two_ways_is_not_taken_in_silence(tmp_path):
     (tmp_path / "run.txt").write_text("Sample interval,20\nu,y\n" + lines("{u},{y}"))
     with pytest.warns(UserWarning, match="20 seconds are assumed"):
         check(vk.read(tmp_path / "run.txt"), 20)
-
-
-def test_long_labview_segments_are_records(tmp_path):
-    (tmp_path / "run.lvm").write_text(labview(6000) + "X_Value\ta\tb\tComment\n" + lines("\t{u}\t{y}") * 200)
-    assert [len(y) for _, y in vk.read(tmp_path / "run.lvm", "a", "b").records] == [6000, 6000]
 
 
 def test_times_rounded_until_they_repeat(tmp_path):
@@ -99,6 +88,7 @@ def test_a_serial_log_has_a_record_for_each_reset(tmp_path):
     (tmp_path / "run.txt").write_text(f"{run}\0{run}{run}\0")
     data = vk.read(tmp_path / "run.txt", 1, 3)
     assert len(data.records) == 3
+    assert vk.files.preview(tmp_path / "run.txt").columns == tuple(f"column {k}" for k in range(4))
     for k in range(3):
         check(data.record(k), None)
 
@@ -145,6 +135,7 @@ def test_objects_that_cannot_be_decoded_are_named_and_give_no_signals(tmp_path):
             vk.read(tmp_path / name)
 
 
+@pytest.mark.skipif("matio" not in sys.modules, reason="needs mat-io")
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 class TestMatlab:
     @pytest.fixture
@@ -171,6 +162,59 @@ class TestMatlab:
         with pytest.raises(ValueError, match="time differs"):
             vk.read(late)
         np.testing.assert_allclose(vk.read(late, resample=True).y, Y[:50], atol=1e-9)
+
+    def test_simulinks_output_with_its_logged_signals(self, save):
+        def saved_by_itself(kind, **fields):
+            return MatlabOpaque({"any": structs(fields)}, f"Simulink.SimulationData.{kind}")
+
+        def series(values, step):
+            times = {
+                "Units": np.array(["seconds"]),
+                "Start_": np.zeros((1, 1)),
+                "Increment_": np.array([[step]]),
+            }
+            about = MatlabOpaque(times, "tsdata.timemetadata")
+            return MatlabOpaque({"Data_": values[:, None], "TimeInfo": about}, "timeseries")
+
+        def signal(name, values):
+            return MatlabOpaque(
+                {"Name": np.array([name]), "Values": values}, "Simulink.SimulationData.Signal"
+            )
+
+        bus = structs({"level": series(Y, 0.001), "slow": series(Y[::10], 0.01)})
+        listed = cell(
+            signal("valve (%)", series(U, 0.001)), signal("tank", bus), signal("", series(-Y, 0.001))
+        )
+        logsout = saved_by_itself(
+            "Dataset", Storage=saved_by_itself("Storage.RamDatasetStorage", Elements=listed[None])
+        )
+        output = MatlabOpaque(
+            {"Data": structs({"logsout": logsout, "tout": T[:, None]})}, "Simulink.SimulationOutput"
+        )
+        path = save(out=output)
+        check(vk.read(path, "valve (%)", "level"))
+        shown = vk.files.preview(path)
+        names = ["out.logsout.valve (%)", "out.logsout.tank.level", "out.logsout.tank.slow", "out.logsout{2}"]
+        assert [shown.columns[k] for k in shown.signals] == names
+        check(vk.read(path, *shown.signals[:2]))
+        slow = vk.read(path, "valve (%)", "slow", resample=True)
+        np.testing.assert_allclose(slow.y, np.where(np.arange(60) % 10, np.nan, Y)[:51])
+
+    def test_only_objects_need_mat_io(self, save, monkeypatch):
+        runs = structs(
+            {"name": np.array(["ré"]), "u": -U[:, None]}, {"name": np.array([""]), "u": U[:, None]}
+        )
+        plain = {"runs": runs, "rig": structs({"y": Y[None], "on": Y[None] > 0}), "Ts": np.array([[0.001]])}
+        plain |= {"cells": cell(U[None], np.empty((0, 0)))[None], "z": 1j * Y[None]}
+        path = save(**plain, log=pd.DataFrame({"a": U, "b": Y}))
+        check(vk.read(path, "a", "b"))
+        with_it = vk.files.preview(path, 60).head.drop(columns=["log.a", "log.b"])
+        monkeypatch.setitem(sys.modules, "matio", None)
+        check(vk.read(path, "runs{1}.u", "rig.y"))
+        without = vk.files.preview(path, 60).head
+        np.testing.assert_array_equal(without[with_it.columns].to_numpy(complex), with_it.to_numpy(complex))
+        with pytest.raises(ValueError, match="Left out: log.*pip install mat-io"):
+            vk.read(path, "a", "b")
 
     def test_other_objects_are_left_out(self, save):
         path = save(u=U, y=Y, thing=MatlabOpaque({"u": Y[:, None]}, "Rig"))
@@ -200,3 +244,47 @@ def test_iddata_has_its_names_roles_and_period(tmp_path):
     savemat(tmp_path / "run.mat", {"z": MatlabObject(structs(fields), "iddata")})
     for columns in [(), ("valve", "level"), ("InputData", "z.OutputData")]:
         check(vk.read(tmp_path / "run.mat", *columns), 30)
+
+
+def test_simulinks_to_file_has_the_time_in_its_first_row(tmp_path):
+    savemat(tmp_path / "run.mat", {"ans": np.array([T, U, Y])}, format="4")
+    check(vk.read(tmp_path / "run.mat", 1, 2))
+    check(vk.read(tmp_path / "run.mat", output="ans[2]"))
+    savemat(tmp_path / "run.mat", {"ans": np.array([-Y, U, Y])})
+    check(vk.read(tmp_path / "run.mat", 1, 2), None)
+
+
+@pytest.fixture
+def tdms(tmp_path):
+    def written(of_u, of_y, y=Y):
+        with nptdms.TdmsWriter(tmp_path / "run.tdms") as file:
+            file.write_segment([nptdms.ChannelObject("g", *own) for own in (("u", U, of_u), ("y", y, of_y))])
+        return tmp_path / "run.tdms"
+
+    return written
+
+
+@pytest.mark.parametrize(("unit", "dt"), [("ms", 0.002), ("s", 2), ("µs", 2e-6), ("min", 120), ("Hz", None)])
+def test_tdms_waveforms_state_their_unit(tdms, unit, dt):
+    about = {"wf_increment": 2.0, "wf_xunit_string": unit}
+    check(vk.read(tdms(about, about)), dt)
+
+
+@pytest.mark.parametrize(
+    "late", [{"wf_start_offset": 10.0}, {"wf_start_time": np.datetime64("2024-03-05T10:00:00.010")}], ids=str
+)
+def test_tdms_channels_that_start_apart_are_paired_by_time(tdms, late):
+    about = {"wf_increment": 1.0, "wf_xunit_string": "ms", "wf_start_time": np.datetime64("2024-03-05T10:00")}
+    path = tdms(about, about | late)
+    with pytest.raises(ValueError, match="time differs.*resample=True.*time=False and dt="):
+        vk.read(path)
+    aligned = vk.read(path, 0, 1, resample=True)
+    np.testing.assert_allclose(
+        [aligned.u, aligned.y], [U[10:], Y[:50]], atol=0.01
+    )  # stamps have microseconds
+    check(vk.read(path, time=False, dt=0.001))
+
+
+def test_tdms_channels_of_two_rates(tdms):
+    data = vk.read(tdms({"wf_increment": 0.001}, {"wf_increment": 0.004}, Y[::4]), resample=True)
+    np.testing.assert_allclose([data.u, data.y], [U[:57], np.where(np.arange(60) % 4, np.nan, Y)[:57]])

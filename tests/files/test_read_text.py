@@ -144,6 +144,8 @@ def test_a_number_cut_short_by_a_stopped_logger_is_left_out(write, form, cut):
 def test_bytes_that_fit_no_encoding_cause_no_complaint(tmp_path, caplog):
     (tmp_path / "run.csv").write_bytes(b"\x81\x8d rig\nu,y\n" + rows().encode())
     assert vk.read(tmp_path / "run.csv").y.tolist() == Y and not caplog.records
+    (tmp_path / "run.csv").write_text("u,y\n" + rows(), encoding="utf-16")
+    assert vk.read(tmp_path / "run.csv").y.tolist() == Y and not caplog.records
 
 
 def test_words_far_down_a_long_file_leave_the_other_numbers_as_they_are(write):

@@ -24,7 +24,7 @@ _FLAGS = {
     "dt": _flag(float, "SECONDS", "The file's sampling period."),
     "resample": Annotated[
         bool | None,
-        typer.Option("--resample", help="Interpolate onto an even grid, and hold signals logged on change."),
+        typer.Option("--resample", help="Put the signals on an even grid, and hold those logged on change."),
     ],
     "resample_to": _flag(float, "SECONDS", "The same, with this sampling period."),
     "decimate": _flag(int, "N", "Keep one sample in N, after a low-pass filter."),
@@ -78,5 +78,8 @@ def advice_as_flags(message: str) -> str:
         "Give output by": "Give --output by",
     }.items():
         message = message.replace(python, shell)
+    message = re.sub(
+        r"missing=\[(.*)\]", lambda it: "missing=" + it[1].replace("', '", "' missing='"), message
+    )
     arguments = re.compile(rf"\b({'|'.join(_FLAGS)})=(?:(?=['\w])())?")
     return arguments.sub(lambda it: f"--{it[1].replace('_', '-')}{'' if it[2] is None else ' '}", message)

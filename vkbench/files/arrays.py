@@ -2,16 +2,19 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..names import SECONDS_IN, folded
+from .mat_formats import advice_on_objects
 from .matlab import Variables, mat_variables
-from .packed import check_size, check_zipped_size, opening
+from .packed import check_zipped_size, hdf5_members, opening
 from .table import Table
+from .time_columns import OWN_TIME
 
 _MOST_COLUMNS = 10_000  # of one matrix; a wider one is an image or the like
+_NO_DATE = np.datetime64("1904-01-02")  # LabVIEW counts a relative time from the first day of its calendar
 
 
 def array_table(path: Path) -> Table:
@@ -48,6 +51,8 @@ def array_table(path: Path) -> Table:
             f"Left out: {', '.join(skipped[:10])}. These are objects that cannot be read, or are no vectors or "
             "matrices. Save their signals as plain vectors."
         )
+        if reader is mat_variables:
+            table.note += advice_on_objects()
     if not table.columns:
         raise table.error(f"there are no signals. {table.note}".strip())
     return table
@@ -69,19 +74,11 @@ def _numpy(path: Path) -> Variables:
             yield from _fields(name, array, ".")
 
 
-def _hdf5_members(path: Path, file: Any) -> dict[str, Any]:
-    """The groups and data sets of an open HDF5 file, if their content is within the limit."""
-    members = {"": file}
-    file.visititems(members.__setitem__)
-    check_size(path, sum(getattr(member, "nbytes", 0) for member in members.values()))
-    return members
-
-
 def _hdf5(path: Path) -> Variables:
     import h5py
 
     with h5py.File(path, "r") as file:
-        for name, member in _hdf5_members(path, file).items():
+        for name, member in hdf5_members(path, file).items():
             if isinstance(member, h5py.Dataset):
                 yield from _fields(name, np.asarray(member[()]), "/")
             for key, value in member.attrs.items():
@@ -89,25 +86,28 @@ def _hdf5(path: Path) -> Variables:
                     yield f"{name}/{key}".lstrip("/"), value
 
 
-def _mat(path: Path) -> Variables:
-    import h5py
-
-    if h5py.is_hdf5(path):
-        with h5py.File(path, "r") as file:
-            _hdf5_members(path, file)
-    return mat_variables(path)
-
-
 def _tdms(path: Path) -> Variables:
     from nptdms import TdmsFile
 
-    groups = TdmsFile.read(path).groups()
-    if not groups:
+    channels = [channel for group in TdmsFile.read(path).groups() for channel in group.channels()]
+    if not channels:
         raise ValueError("it has no channels.")
-    for channel in (channel for group in groups for channel in group.channels()):
-        name = f"{channel.group_name}/{channel.name}"
+    stamps = [it.properties.get("wf_start_time", _NO_DATE) for it in channels]
+    earliest = min((stamp for stamp in stamps if stamp > _NO_DATE), default=_NO_DATE)
+    waveforms = {}
+    for channel, stamp in zip(channels, stamps, strict=True):
+        name, about = f"{channel.group_name}/{channel.name}", channel.properties
         yield name, channel[:]
-        yield f"{name}/dt", channel.properties.get("wf_increment", [])
+        unit = SECONDS_IN.get(folded(about.get("wf_xunit_string", "")) or "s")
+        if unit and about.get("wf_increment", 0) > 0:
+            start = max((stamp - earliest) / np.timedelta64(1, "s"), 0) + unit * about.get(
+                "wf_start_offset", 0
+            )
+            waveforms[name] = start, unit * about["wf_increment"], len(channel)
+            yield f"{name}/dt", waveforms[name][1]
+    if len({(start, step) for start, step, _ in waveforms.values()}) > 1:
+        for name, (start, step, length) in waveforms.items():
+            yield f"{name}/{OWN_TIME}", start + step * np.arange(length)
 
 
 def _wav(path: Path) -> Variables:
@@ -121,7 +121,7 @@ def _wav(path: Path) -> Variables:
 
 
 READERS = {
-    ".mat": _mat,
+    ".mat": mat_variables,
     ".npy": _numpy,
     ".npz": _numpy,
     ".h5": _hdf5,

@@ -1,7 +1,7 @@
 """What the text of one cell means."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Literal
 
@@ -16,6 +16,19 @@ MISSING = frozenset(
 )
 COMMENT = r"(?:#(?!N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|NULL!|#+[,;\t|])|%|//)"  # but no spreadsheet error
 TRUTH = {"true": "1", "false": "0"}
+_STATES = [
+    dict.fromkeys(ones.split(), 1) | dict.fromkeys(zeros.split(), 0)
+    for ones, zeros in {
+        "on": "off",
+        "open opened": "closed close shut",
+        "yes": "no",
+        "high hi": "low lo",
+        "running run started start": "stopped stop idle",
+        "active": "inactive",
+        "enabled": "disabled",
+        "ein an": "aus",
+    }.items()
+]
 
 _NUMBER = re.compile(
     r"[+\-−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[ed][+\-−]?\d+)?(?<!,)|inf(?:inity)?"
@@ -106,3 +119,22 @@ def number(cell: str, decimal: str) -> float:
     if other_mark(decimal) in whole + rest:
         raise ValueError(cell)
     return float(f"{whole}.{rest}" if point else whole)
+
+
+def is_state(cell: str) -> bool:
+    return any(cell.lower() in pair for pair in _STATES)
+
+
+def states(distinct: Iterable[object], missing: Collection[str] = ()) -> dict[str, int]:
+    """0 or 1 for the words of a column of two states. Among numbers, OPEN or HIGH is a sensor's complaint."""
+    words = set()
+    for cell in (str(cell).strip() for cell in distinct):
+        if is_state(cell) or not (cell in missing or cell.lower() in MISSING):
+            if kind(cell) == "number":
+                return {}
+            words.add(cell)
+    for pair in _STATES:
+        found = {word: pair[word.lower()] for word in words if word.lower() in pair}
+        if len(set(found.values())) == 2 or len(found) == len(words):
+            return found
+    return {}

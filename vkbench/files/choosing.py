@@ -17,7 +17,7 @@ _OUTPUT = re.compile(r"(?:y|out|outputs?|outputdata)[ _]?(?:\d+|\[\d+\])?")
 def signal_columns(table: Table, time: Key | bool | None) -> list[int]:
     """The columns that could be an input or an output."""
     clocks = time_columns(table, time)
-    usable = [k for k in range(len(table.names)) if table.kind(k) == "number"]
+    usable = [k for k in range(len(table.names)) if table.kind(k) == "number" or table.holds_states(k)]
     return [k for k in usable if k not in clocks and table.names[k] not in table.constants]
 
 
@@ -36,7 +36,7 @@ def choose_both(
     ins, outs = given_columns(table, inputs), given_columns(table, output)
     if not ins or not outs:
         free = [k for k in signal_columns(table, time) if k not in ins + outs]
-        last_one = free if len(free) == 1 and (ins or outs) and not _counts_rows(table, free[0]) else []
+        last_one = [k for k in _only_one(table, free) if (ins or outs) and not _counts_rows(table, k)]
         outs = outs or _named(table, free, _OUTPUT) or last_one
         if not ins:
             # u1 and u2 beside z1 and z2 may as well be two experiments.
@@ -60,14 +60,18 @@ def choose_one_side(table: Table, keys: Any, role: str, time: Key | bool | None)
     found = given_columns(table, keys)
     if not found:
         free = signal_columns(table, time)
-        found = _named(table, free, _OUTPUT if role == "output" else _INPUT) or (
-            free if len(free) == 1 else []
-        )
+        found = _named(table, free, _OUTPUT if role == "output" else _INPUT) or _only_one(table, free)
     if not found:
         raise table.error(
             f"it is not clear which column to take. Give {role} by name or number. {table.listing()}"
         )
     return found
+
+
+def _only_one(table: Table, columns: list[int]) -> list[int]:
+    """States beside one column of numbers are more likely a status than the signal."""
+    found = [k for k in columns if table.kind(k) == "number"] or columns
+    return found if len(found) == 1 else []
 
 
 def _named(table: Table, columns: list[int], pattern: re.Pattern[str]) -> list[int]:

@@ -74,27 +74,6 @@ def is_sparse(values: Array) -> bool:
     return len(values) - count < _SPARSE_STRETCH * stretches
 
 
-def filled(values: Array, seconds: Array, is_input: bool, period: float) -> Array:
-    """A sparse signal on every row, for resampling at `period`.
-
-    An input is held. So is an output that is logged on change, which shows in steps that are whole multiples
-    of its resolution, and never zero. Any other output is only bridged between close values.
-    """
-    known = np.flatnonzero(~np.isnan(values))
-    last = np.maximum(np.searchsorted(known, np.arange(len(values)), side="right") - 1, 0)
-    changes = np.abs(np.diff(values[known]))
-    on_change = (
-        len(known) > 2
-        and changes.min() > 0
-        and np.allclose((changes / changes.min() + 0.5) % 1, 0.5, atol=1e-3)
-    )
-    if is_input or on_change:
-        return np.where(np.arange(len(values)) < known[0], np.nan, values[known[last]])
-    before, after = seconds[known[last]], seconds[known[np.minimum(last + 1, len(known) - 1)]]
-    close = (before <= seconds) & (seconds <= after) & (after - before < 2.5 * period)  # two, and some jitter
-    return np.where(close, np.interp(seconds, seconds[known], values[known]), values)
-
-
 def split_at_missing(runs: list[Run], inputs: int) -> list[Run]:
     """The stretches in which the first `inputs` signals are all present."""
     found = []

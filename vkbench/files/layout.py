@@ -12,7 +12,7 @@ from ..names import folded, name_and_unit
 from . import cells
 from .lines import Row
 
-_USUAL_NAMES = {"u", "y", "input", "output", "t", "time", "timestamp"}
+_USUAL_NAMES = {"u", "y", "input", "output", "t", "time", "timestamp", "x_value"}
 _SHORT_FILE = 200  # rows
 
 
@@ -43,15 +43,19 @@ def find_layout(rows: list[Row], wanted: Sequence[str], spaced: bool) -> Layout 
     )
     top = max((k for k, row in enumerate(labelled) if all(map(_is_text, row.cells[: len(kinds)]))), default=0)
     start = next((k for k in range(top, len(plain)) if is_sample(plain[k])), None)
-    if start is None or "number" not in kinds:
+    has_states = bool(values) and any(cells.is_state(cell) for row in plain[-10:] for cell in row.cells)
+    if start is None or not ("number" in kinds or has_states):
         return None
     while start and _is_flawed_sample(plain[start - 1], plain[: start - 1], values):
         start -= 1
     numbered = start == 0 and _numbers_the_columns(plain)
     samples = plain[start + numbered :]
     above = [row for row in rows if row.line < plain[start].line]
-    widest = max(len(row.cells) for row in samples)
-    headers = [_regrouped(row, kinds) if spaced else row for row in above]
+    # A banner that is printed again among the samples says nothing of their width.
+    widest = max(
+        len(row.cells) for row in samples if row is samples[0] or not _is_text(row.cells[0]) or is_sample(row)
+    )
+    headers = [_regrouped(row, kinds) if spaced else row for row in above if not _is_banner(row)]
     # A separator at the end of every line makes room for no further name.
     room = widest if spaced else max(widest, len(kinds) + 2)
     headers = [row for row in headers if row.used <= room and any(map(_is_text, row.cells))]
@@ -59,7 +63,12 @@ def find_layout(rows: list[Row], wanted: Sequence[str], spaced: bool) -> Layout 
     names = max(
         (row for row in headers if _names_the_columns(row, values)),
         # A lone row of letters such as V, A holds names; under another header it holds units.
-        key=lambda row: (*_matches(row, asked), not _is_units_row(row), not row.comment, row.line),
+        key=lambda row: (
+            *_matches(row, asked),
+            not _is_units_row(row, len(kinds)),
+            not row.comment,
+            row.line,
+        ),
         default=None,
     ) or _split_otherwise(above, len(kinds), asked)
     if names is None:
@@ -68,9 +77,7 @@ def find_layout(rows: list[Row], wanted: Sequence[str], spaced: bool) -> Layout 
         width = max(row.used for row in samples if len(row.cells) == fewest)
         return Layout(samples, kinds, [], [], unfit, max(len(kinds), width), _settings(above))
     below = [row for row in headers if row.line > names.line]
-    units = next(
-        (row.cells for row in below if _is_units_row(row._replace(cells=row.cells[: len(kinds)]))), []
-    )
+    units = next((row.cells for row in below if _is_units_row(row, len(kinds))), [])
     # Some oscilloscopes put the names of settings in the header, and their values in the row of units.
     spare = [names._replace(cells=list(pair)) for pair in zip(names.cells, units, strict=False)][len(kinds) :]
     settings = _settings([row for row in above if row.line != names.line] + spare)
@@ -98,6 +105,11 @@ def _is_text(cell: str) -> bool:
     return cells.kind(cell) == "text"
 
 
+def _is_banner(row: Row) -> bool:
+    """Such as "gain: 4 offset: 0.5"."""
+    return any(cell.endswith(":") for cell in row.cells) and any(map(cells.is_value, row.cells))
+
+
 def _column_kinds(rows: list[Row]) -> list[cells.Kind]:
     """Judged by the later rows, which are clear of titles."""
     later = rows[len(rows) // 2 :]
@@ -117,8 +129,8 @@ def _column_kinds(rows: list[Row]) -> list[cells.Kind]:
     return kinds
 
 
-def _is_units_row(row: Row) -> bool:
-    filled = [cell for cell in row.cells if cell]
+def _is_units_row(row: Row, width: int | None = None) -> bool:
+    filled = [cell for cell in row.cells[:width] if cell]
     return 2 * sum(map(cells.is_unit, filled)) > len(filled) and not any(
         re.fullmatch(r"\w{2,}.*[\[(].+[\])]", cell) for cell in filled
     )
@@ -136,12 +148,13 @@ def _is_flawed_sample(row: Row, above: list[Row], values: list[int]) -> bool:
             under_header or len(found) > values[-1]
         )
     numbers = [row.cells[k] for k in values if k < len(found) and found[k] in ("number", "time")]
-    if any(cell.endswith(":") for cell in row.cells):  # a banner, such as "gain: 4 offset: 0.5"
+    if _is_banner(row):
         return False
     if not numbers or len(found) <= values[-1] or (_is_units_row(row) and set(numbers) <= {"1", "(1)"}):
         return False
     # Whole numbers beside a name may be the numbers of channels.
-    return under_header or found[values[0]] != "text" or not all(map(str.isdecimal, numbers))
+    is_named = found[values[0]] == "text" and not cells.is_state(row.cells[values[0]])
+    return under_header or not is_named or not all(map(str.isdecimal, numbers))
 
 
 def _numbers_the_columns(rows: list[Row]) -> bool:

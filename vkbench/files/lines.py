@@ -35,8 +35,8 @@ class Text:
         if not isinstance(self.content, str):
             with opened(self.content) as file:
                 start = file.read(_BLOCK)
-            found = list(islice(lines(self._decoded(start[: start.rfind(b"\n") + 1])), count + 1))
-            if len(found) > count and b"\0" not in start:
+            start = b"" if b"\0" in start else start[: start.rfind(b"\n") + 1]  # UTF-16 cannot be cut so
+            if len(found := list(islice(lines(self._decoded(start)), count + 1))) > count:
                 return found[:count]
         return list(islice(lines(self.whole), count))
 
@@ -68,6 +68,8 @@ class Text:
     def _decoded(self, content: bytes) -> str:
         from bs4.dammit import UnicodeDammit
 
+        if not content:  # the library would complain
+            return ""
         # Latin-1 takes any byte, so the library never has to guess or to complain.
         given = [self.encoding] if self.encoding else []
         text = (

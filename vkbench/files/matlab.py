@@ -1,7 +1,5 @@
 """The signals inside the structs, cells and objects of a MAT file, named as in ``run.u`` and ``runs{0}.u``."""
 
-import struct
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,56 +8,29 @@ import numpy as np
 import pandas as pd
 
 from ..names import SECONDS_IN
-from .packed import Refused, check_size
+from .mat_formats import load_mat
+from .time_columns import OWN_TIME
 
 Variables = Iterator[tuple[str, Any]]
 
 _HANDLE = 0xDD000000  # the first number of a reference to an object
-_HEADER_BYTES, _COMPRESSED = 128, 15  # of the formats v5 to v7
 
 
 def mat_variables(path: Path) -> Variables:
-    import matio
-
-    check_size(path, _unpacked_size(path))
-    try:
-        variables = matio.load_from_mat(path)
-    except Exception as error:
-        plain = {"struct", "cell", "char", "logical", "single", "double", "sparse"}
-        kinds = {name: str(kind) for name, (_, kind) in matio.whosmat(path).items()}
-        if objects := [
-            f"{name} ({kind})" for name, kind in kinds.items() if kind not in plain and "int" not in kind
-        ]:
-            raise Refused(
-                f"{path.name} holds objects that cannot be read: {', '.join(objects[:10])}. "
-                "Save their signals as plain vectors."
-            ) from error
-        raise
-    for name, value in variables.items():
+    for name, value in load_mat(path).items():
         if not name.startswith("__"):
             yield from _leaves(name, value)
 
 
-def _unpacked_size(path: Path) -> int:
-    """A compressed variable states its size in its first bytes."""
-    size = 0
-    with path.open("rb") as file:
-        tag = {b"\x00\x01IM": "<II", b"\x01\x00MI": ">II"}.get(file.read(_HEADER_BYTES)[-4:])
-        while tag and len(opening := file.read(8)) == 8:
-            kind, length = struct.unpack(tag, opening)
-            end = file.tell() + length
-            if kind == _COMPRESSED:
-                _, length = struct.unpack(
-                    tag, zlib.decompressobj().decompress(file.read(min(length, 1024)), 8)
-                )
-            size += length
-            file.seek(end)
-    return size
-
-
 def _leaves(name: str, value: Any) -> Variables:
-    fields = _fields(value)
-    if isinstance(value, pd.DataFrame):  # a table or a timetable
+    fields, kind = _fields(value), getattr(value, "classname", None)
+    if type(value).__name__ == "MatlabOpaque" and isinstance(value, np.ndarray):  # as scipy leaves an object
+        yield value.item(0)[0].decode() or name, None
+    elif kind == "Simulink.SimulationOutput" and "Data" in fields:
+        yield from _leaves(name, fields["Data"])
+    elif kind == "Simulink.SimulationData.Dataset":
+        yield from _logged_signals(name, fields)
+    elif isinstance(value, pd.DataFrame):  # a table or a timetable
         if value.index.dtype.kind in "mM":
             yield f"{name}.time", value.index.to_series()
         yield from ((f"{name}.{title}", column) for title, column in value.items())
@@ -90,7 +61,8 @@ def _leaves(name: str, value: Any) -> Variables:
 def _fields(value: Any) -> dict[str, Any]:
     """Those of one struct or object. A property that is stored under a hidden name ends in an underscore."""
     if isinstance(properties := getattr(value, "properties", None), Mapping):
-        return {name.rstrip("_"): properties[name] for name in sorted(properties)}
+        own = {name.rstrip("_"): properties[name] for name in sorted(properties)}
+        return own | _fields(own.get("any"))  # what an object that saves itself has saved
     if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
         return {name: value[name].item() for name in value.dtype.names}
     return {}
@@ -128,7 +100,7 @@ def _iddata(name: str, fields: dict[str, Any]) -> Variables:
         if np.size(period):
             yield f"{home}.Ts", scale * period
         else:
-            yield f"{home}.time (s)", scale * _elements(fields["SamplingInstants"])[run]
+            yield f"{home}.{OWN_TIME}", scale * _elements(fields["SamplingInstants"])[run]
 
 
 def _timeseries(name: str, fields: dict[str, Any]) -> Variables:
@@ -143,7 +115,16 @@ def _timeseries(name: str, fields: dict[str, Any]) -> Variables:
     times = (
         listed[0] if listed else np.sum(about.get("Start", 0)) + step * np.arange(max(fields["Data"].shape))
     )
-    yield f"{name}.time (s)", scale * times
+    yield f"{name}.{OWN_TIME}", scale * times
+
+
+def _logged_signals(name: str, fields: dict[str, Any]) -> Variables:
+    """Simulink's logsout and yout list signals, each with a name and a timeseries or a bus of them."""
+    listed = _elements(_fields(fields.get("Storage")).get("Elements", fields.get("Elements")))
+    titles = [_text(_fields(signal).get("Name")) for signal in listed]
+    for k, (title, signal) in enumerate(zip(titles, listed, strict=True)):
+        own = f"{name}.{title}" if title and titles.count(title) == 1 else f"{name}{{{k}}}"
+        yield from _leaves(own, _fields(signal).get("Values", signal))
 
 
 def _controldesk(fields: dict[str, Any]) -> Variables:
@@ -151,6 +132,6 @@ def _controldesk(fields: dict[str, Any]) -> Variables:
     axes = _elements(fields["X"])
     homes = [f"X{k + 1}." if len(axes) > 1 else "" for k in range(len(axes))]
     for home, axis in zip(homes, axes, strict=True):
-        yield f"{home}time (s)", _fields(axis)["Data"]
+        yield home + OWN_TIME, _fields(axis)["Data"]
     for signal in map(_fields, _elements(fields["Y"])):
         yield homes[int(signal["XIndex"].item()) - 1] + _text(signal["Name"]), signal["Data"]

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from .. import limits
 from . import suffixes
@@ -40,6 +41,14 @@ def check_zipped_size(path: Path) -> None:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             check_size(path, sum(member.file_size for member in archive.infolist()))
+
+
+def hdf5_members(path: Path, file: Any) -> dict[str, Any]:
+    """The groups and data sets of an open HDF5 file, if their content is within the limit."""
+    members = {"": file}
+    file.visititems(members.__setitem__)
+    check_size(path, sum(getattr(member, "nbytes", 0) for member in members.values()))
+    return members
 
 
 def unpacked_text(path: Path) -> bytes:

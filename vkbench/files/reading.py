@@ -37,8 +37,8 @@ def read(
     source : path or DataFrame, or a list of them
         Each file gives a record, or several if it has gaps.
     inputs, output : names or 0-based column numbers
-        One or several of each. Not needed for columns named u (u1, u2, ...) and y (y1, y2, ...),
-        nor for the other of just two signals.
+        One or several of each; in a table of times, tags and values, the tags.
+        Not needed for columns named u (u1, u2, ...) and y (y1, y2, ...), nor for the other of just two signals.
     output_file : path, or one for each source
         Holds the outputs, where `source` holds only inputs.
     name, simulated : str, bool
@@ -52,8 +52,8 @@ def read(
     dt : float
         The sampling period of the file in seconds.
     resample : True or float
-        Interpolate onto an even grid, at the usual step or at this period in seconds.
-        A signal that is logged only when it changes is held.
+        Put the signals on an even grid, at their fastest rate or at this period in seconds.
+        An input that moves in steps is held, and an output stays missing where it was not measured.
     decimate : int
         Keep one sample in so many, after a low-pass filter.
     missing : number, str or list

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import limits
-from ..checks import Array, whole_number
+from ..checks import Array
 from ..data.filtering import require_enough_left, thinned
+from ..names import SECONDS_IN
+from .time_columns import SAME_PERIOD
 from .times import GAP, Clock
 
 _EXTRA_ROW = 0.25  # usual steps; a shorter step leads to a row off the grid, as loggers add at an event
-_ROUNDED_REPEATS = 0.05  # a smaller share of repeated stamps is more likely repeated rows
-_LONG_GAP = 10  # usual steps; resampling does not bridge more
 _CRYSTAL = 1e-4  # how far a clock may be off its nominal rate
 _JITTER = 0.15  # the standard deviation of the steps, over their mean
 _WANDER = 0.05  # how far the mean of 32 steps may be from the mean of all
@@ -32,30 +31,17 @@ class Run(NamedTuple):
         )
 
 
-def forwards(signals: list[Array], clock: Clock) -> tuple[list[Array], Clock]:
-    """Turn a file that lists the newest row first, and refuse any other disorder."""
-    if len(clock.seconds) == 1:
-        raise clock.error("one row is too few to give a sampling period.")
-    if (clock.seconds[1:] > clock.seconds[:-1]).all():
-        return signals, clock
-    steps = np.diff(clock.seconds)
-    if steps.max() < 0:
-        return [signal[::-1] for signal in signals], clock._replace(seconds=clock.seconds[::-1])
-    if (
-        steps.min() == 0
-        and (steps == 0).mean() > _ROUNDED_REPEATS
-        and (even := _unrounded(clock.seconds)) is not None
-    ):
-        return signals, clock._replace(seconds=even)
-    row = int(np.argmax(steps <= 0))
-    if steps[row] == 0:
-        advice = "Remove the repeated row or, if the stamps are too coarse, pass time=False and dt=."
-        raise clock.error(f"the time repeats. {advice}", row + 1)
-    advice = "Sort the rows, put each run in a file of its own, or pass time=False and dt=."
-    raise clock.error(f"the time goes back by {-steps[row]:.6g} s. {advice}", row + 1)
+class Timed(NamedTuple):
+    """Signals that share a column of times."""
+
+    signals: list[Array]
+    clock: Clock
+
+    def at(self, rows: np.ndarray) -> Timed:
+        return Timed([signal[rows] for signal in self.signals], self.clock.at(rows))
 
 
-def _unrounded(stamps: Array) -> Array | None:
+def unrounded(stamps: Array) -> Array | None:
     """The even times that give these stamps when printed to a few significant digits, if there are any."""
     sizes = np.abs(stamps)
     if stamps[0] == stamps[-1]:
@@ -79,6 +65,12 @@ def usual_step(seconds: Array) -> float:
     return float(np.partition(steps, (len(steps) - 1) // 2)[(len(steps) - 1) // 2])
 
 
+def is_steady(seconds: Array, spare: float = 5) -> bool:
+    """Whether the steps are alike, but for `spare` percent of the shortest and of the longest."""
+    short, long = np.percentile(np.diff(seconds), [spare, 100 - spare])
+    return bool(long < GAP * short)
+
+
 def even_runs(signals: list[Array], clock: Clock) -> tuple[list[Run], float]:
     """The runs between gaps, and their sampling period."""
     steps = np.diff(clock.seconds)
@@ -88,19 +80,29 @@ def even_runs(signals: list[Array], clock: Clock) -> tuple[list[Run], float]:
         gaps = np.flatnonzero((steps > GAP * usual) | (steps < _EXTRA_ROW * usual))
         within = np.delete(steps, gaps)
         least, most = float(within.min()), float(within.max())
-    dt, spread = float(within.mean()), most - least
-    if len(gaps) > max(2, 0.05 * len(steps)) or not _is_even(within, dt, least, spread):
+    if len(gaps) > max(2, 0.05 * len(steps)) or not _is_even(
+        within, float(within.mean()), least, most - least
+    ):
         raise clock.error(
             f"the sampling is irregular, with steps from {steps.min():.6g} to {steps.max():.6g} s. "
-            "Pass resample=True, or a period in seconds, to interpolate onto an even grid. "
+            "Pass resample=True, or a period in seconds, to put the signals on an even grid. "
             "If only the stamps are uneven, pass time=False and dt=."
         )
     whole = Run(signals, clock.seconds)
-    runs = [whole.part(slice(*ends)) for ends in pairwise([0, *(gaps + 1), None])]
+    return [whole.part(slice(*ends)) for ends in pairwise([0, *(gaps + 1), None])], period_of(
+        within, len(gaps)
+    )
+
+
+def period_of(steps: Array, breaks: int) -> float:
+    """Their mean, as round as their jitter allows. Each of the `breaks` between them adds to the doubt."""
+    dt, spread = float(steps.mean()), float(np.ptp(steps))
+    doubt = spread * (breaks + 1) / len(steps)
+    for unit in (SECONDS_IN["day"], SECONDS_IN["hour"], SECONDS_IN["minute"]):
+        if abs((whole := unit * round(dt / unit)) - dt) <= min(doubt, SAME_PERIOD * dt):
+            return whole
     nominal = float(f"{dt:.1g}")
-    if abs(nominal - dt) <= min(spread, _CRYSTAL * dt):
-        return runs, nominal
-    return runs, _roundest(dt, spread * (len(gaps) + 1) / len(within))
+    return nominal if abs(nominal - dt) <= min(spread, _CRYSTAL * dt) else _roundest(dt, doubt)
 
 
 def _is_even(steps: Array, dt: float, least: float, spread: float) -> bool:
@@ -122,42 +124,8 @@ def _roundest(value: float, doubt: float) -> float:
     return next(short for short in shortened if abs(short - value) <= doubt)
 
 
-def resampled(parts: list[tuple[list[Array], Clock]], period: float | None) -> tuple[list[Run], float]:
-    """All parts on one grid, by linear interpolation, over the time that they share."""
-    usual = min(usual_step(clock.seconds) for _, clock in parts)
-    dt = period or _roundest(usual, 0.01 * usual)
-    finer = max(1, round(dt / usual))  # a coarser grid needs the low-pass filter of decimation
-    start, stop = max(c.seconds[0] for _, c in parts), min(c.seconds[-1] for _, c in parts)
-    if stop <= start:
-        raise parts[-1][1].error(f"its times do not overlap those of {parts[0][1].table.source}.")
-    spans = [(start, stop)]
-    for _, clock in parts:
-        t = clock.seconds
-        gaps = np.flatnonzero(np.diff(t) > _LONG_GAP * usual_step(t))
-        own = list(zip(t[np.r_[0, gaps + 1]], t[np.r_[gaps, -1]], strict=True))
-        spans = [(max(a, c), min(b, d)) for a, b in spans for c, d in own if max(a, c) <= min(b, d)]
-    counts = [int(min((b - a) * finer / dt + 1e-3, 1e18)) + 1 for a, b in spans]
-    whole_number("the number of resampled samples", sum(counts), 2, limits.MAX_SAMPLES)
-    runs = []
-    for (first, _), count in zip(spans, counts, strict=True):
-        grid = first + dt / finer * np.arange(count)
-        runs.append(
-            Run([_interpolated(one, c.seconds, grid) for signals, c in parts for one in signals], grid)
-        )
-    return decimated(runs, finer), dt
-
-
-def _interpolated(values: Array, seconds: Array, grid: Array) -> Array:
-    """Where a neighbour is missing, a value stands at the nearest point of the grid."""
-    found = np.interp(grid, seconds, values)
-    if len(lost := np.flatnonzero(np.isnan(found))):
-        nearest = np.interp(grid[lost], seconds, np.arange(len(seconds))).round().astype(int)
-        found[lost] = values[nearest]
-    return found
-
-
 def decimated(runs: list[Run], factor: int) -> list[Run]:
-    """Every `factor`-th sample, after the same zero-phase low-pass on every signal."""
+    """Every `factor`-th sample, after the same low-pass on every signal."""
     if factor == 1:
         return runs
     require_enough_left(factor, max(len(run.signals[0]) for run in runs))

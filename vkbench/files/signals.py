@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from itertools import count, groupby
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +12,12 @@ import numpy as np
 from ..checks import Array, as_list, no_unknown_options, positive_number, whole_number
 from ..names import default_names, folded
 from . import gaps, sampling
-from .sampling import Run
+from .order import in_order
+from .resampling import resampled
+from .sampling import Run, Timed
 from .sources import Source, load_table
 from .table import Key, Table
+from .tags import by_tag
 from .time_columns import SAME_PERIOD, stated_period, time_columns, time_of
 from .times import Clock, read_clock
 
@@ -50,7 +53,7 @@ class Options:
 
     def table(self, source: Source, *keys: Any) -> Table:
         wanted = [key for given in (*keys, self.time) for key in as_list(given) if isinstance(key, str)]
-        return load_table(
+        table = load_table(
             source,
             wanted,
             sheet=self.sheet,
@@ -59,6 +62,7 @@ class Options:
             encoding=self.encoding,
             skip=self.skip,
         )
+        return by_tag(table, wanted, self.time)
 
 
 class Signals(NamedTuple):
@@ -86,18 +90,10 @@ def signals_of(parts: list[tuple[Table, list[int]]], options: Options, outputs: 
     inputs = len(names) - outputs
     blocks = [block for own, columns in parts for block in _blocks(own, columns, options)]
     clocks = [block.clock for block in blocks if block.clock is not None]
-    if not clocks and (options.resample or options.time_unit or options.time_format):
-        raise table.error(
-            f"resample, time_unit and time_format need a time column: pass time=. {table.listing()}"
-        )
-    if options.resample:
-        runs, dt = _resampled(blocks if len(clocks) == len(blocks) else [_joined(blocks)], inputs, options)
+    if clocks:
+        runs, dt = _timed_runs(blocks, inputs, options)
     else:
-        whole = _joined(blocks)
-        _refuse_sparse_inputs(whole.signals[:inputs], [(own, k) for own, columns in parts for k in columns])
-        runs, dt = (
-            _timed_runs(whole.signals, clocks, options) if clocks else _untimed_runs(whole, parts, options)
-        )
+        runs, dt = _untimed_runs(blocks, parts, inputs, options)
     # A step of up to 1 is seconds or counts samples; a longer one may well be in milliseconds.
     if clocks and clocks[0].unit_is_assumed and options.dt is None:
         step = abs(sampling.usual_step(clocks[0].seconds))
@@ -127,81 +123,94 @@ def _blocks(table: Table, columns: list[int], options: Options) -> Iterator[Bloc
         yield Block(dense, own, signals, clock)
 
 
-def _joined(blocks: list[Block]) -> Block:
+def _require_same_length(first: Block, other: Block) -> None:
+    counts = len(first.signals[0]), len(other.signals[0])
+    if counts[0] != counts[1]:
+        two_files = first.table.source != other.table.source
+        one, two = (it.table.source if two_files else it.table.label(it.columns[0]) for it in (first, other))
+        advice = (
+            "Pass resample=True to align them by time."
+            if first.clock and other.clock
+            else "Cut them to match."
+        )
+        raise ValueError(
+            f"The {'files' if two_files else f'signals of {first.table.source}'} differ in length: {one} has "
+            f"{counts[0]:,} rows and {two} has {counts[1]:,}. {advice}"
+        )
+
+
+def _side_by_side(blocks: list[Block], inputs: int) -> list[Array]:
     """The rows paired up as they stand."""
-    first = blocks[0]
     for other in blocks[1:]:
-        counts = len(first.signals[0]), len(other.signals[0])
-        if counts[0] != counts[1]:
-            two_files = first.table.source != other.table.source
-            one, two = (
-                it.table.source if two_files else it.table.label(it.columns[0]) for it in (first, other)
-            )
-            raise ValueError(
-                f"The {'files' if two_files else f'signals of {first.table.source}'} differ in length: {one} has "
-                f"{counts[0]:,} rows and {two} has {counts[1]:,}. If both have times, pass resample=True."
-            )
-    clock = next((block.clock for block in blocks if block.clock is not None), None)
-    return first._replace(signals=[signal for block in blocks for signal in block.signals], clock=clock)
-
-
-def _refuse_sparse_inputs(inputs: list[Array], origins: list[tuple[Table, int]]) -> None:
-    for values, (table, column) in zip(inputs, origins, strict=False):
+        _require_same_length(blocks[0], other)
+    signals = [(block, *own) for block in blocks for own in zip(block.columns, block.signals, strict=True)]
+    for block, column, values in signals[:inputs]:
         if gaps.is_sparse(values):
-            raise table.error(
+            raise block.table.error(
                 f"{np.isnan(values).sum():,} of its {len(values):,} cells are empty, as when an input is logged "
                 "only when it changes, or on rows of its own. To hold each value until the next, "
-                "pass resample=True, which needs a time column.",
+                f"pass resample=True{'' if block.clock else ' and dt='}.",
                 column,
             )
+    return [values for *_, values in signals]
 
 
-def _resampled(blocks: list[Block], inputs: int, options: Options) -> tuple[list[Run], float | None]:
-    period = options.dt if options.resample is True else options.resample
-    parts, place = [], count()
-    for signals, clock in (sampling.forwards(it.signals, it.clock) for it in blocks if it.clock is not None):
-        step = period or sampling.usual_step(clock.seconds)
-        roles = [(values, next(place) < inputs) for values in signals]
-        dense = [
-            gaps.filled(it, clock.seconds, is_input, step) if gaps.is_sparse(it) else it
-            for it, is_input in roles
-        ]
-        parts.append((dense, clock))
-    return sampling.resampled(parts, period)
-
-
-def _timed_runs(
-    signals: list[Array], clocks: list[Clock], options: Options
-) -> tuple[list[Run], float | None]:
-    clock = clocks[0]
-    runs, dt = sampling.even_runs(*sampling.forwards(signals, clock))
-    for other in clocks[1:]:
+def _timed_runs(blocks: list[Block], inputs: int, options: Options) -> tuple[list[Run], float | None]:
+    lead, clock = next((block, block.clock) for block in blocks if block.clock)
+    for block in blocks:
+        if block.clock is None:
+            _require_same_length(lead, block)
+    parts = in_order([Timed(it.signals, it.clock or clock) for it in blocks], bool(options.resample))
+    if options.resample:
+        return resampled(parts, inputs, options.dt if options.resample is True else options.resample)
+    ordered = [
+        it._replace(signals=part.signals, clock=part.clock) for it, part in zip(blocks, parts, strict=True)
+    ]
+    clock = parts[0].clock
+    runs, dt = sampling.even_runs(_side_by_side(ordered, inputs), clock)
+    for _, other in parts[1:]:
         if (apart := np.abs(other.seconds - clock.seconds) > dt / 2).any():
-            advice = "Pass resample=True to align them by time, or time=False to pair them row by row."
-            origin = (
-                clock.table.source
-                if clock.table.source != other.table.source
-                else clock.table.label(clock.column)
+            cause = f"the time differs from that in {clock.place_beside(other)}"
+            if abs((step := sampling.usual_step(other.seconds)) / dt - 1) > SAME_PERIOD:
+                cause += f", with a step of {step:.6g} s against {dt:.6g} s"
+            advice = (
+                "Pass resample=True to align them by time, or time=False and dt= to pair them row by row."
             )
-            raise other.error(f"the time differs from that in {origin}. {advice}", int(apart.argmax()))
+            raise other.error(f"{cause}. {advice}", int(apart.argmax()))
     if options.dt is not None and abs(dt / options.dt - 1) > SAME_PERIOD:
-        advice = "Pass time_unit=, or time=False to use dt."
+        advice = "Leave out dt, or pass time=False to use it."
+        advice += " If the times are not seconds, pass time_unit=." if clock.unit_is_assumed else ""
         raise clock.error(f"the step is {dt:.6g} s, but dt={options.dt:.6g}. {advice}")
     return runs, options.dt or dt
 
 
 def _untimed_runs(
-    whole: Block, parts: list[tuple[Table, list[int]]], options: Options
+    blocks: list[Block], parts: list[tuple[Table, list[int]]], inputs: int, options: Options
 ) -> tuple[list[Run], float | None]:
-    run, periods = Run(whole.signals, None), [stated_period(*part) for part in parts if options.dt is None]
+    periods = [stated_period(*part) for part in parts if options.dt is None]
     stated = [period for period in periods if period]
     if stated and abs(stated[-1] / stated[0] - 1) > SAME_PERIOD:
         raise ValueError(
             f"The sampling period is {stated[0]:.6g} s in {parts[0][0].source} but {stated[-1]:.6g} s in "
             f"{parts[-1][0].source}. Choose files of one rate."
         )
-    runs = [run] if options.time is False else gaps.split_untimed(run, whole.table, whole.columns)
-    return runs, stated[0] if stated else options.dt
+    dt, table, columns = stated[0] if stated else options.dt, blocks[0].table, blocks[0].columns
+    if options.time is not False and (options.time_unit or options.time_format):
+        raise table.error(f"time_unit and time_format need a time column: pass time=. {table.listing()}")
+    run = Run(_side_by_side(blocks, 0 if options.resample else inputs), None)
+    runs = [run] if options.time is False else gaps.split_untimed(run, table, columns)
+    if not options.resample:
+        return runs, dt
+    if dt is None:
+        raise table.error(
+            f"to resample, the rows need a time column or a period: pass time= or dt=. {table.listing()}"
+        )
+    period, found = dt if options.resample is True else options.resample, []
+    for signals, _ in runs:
+        clock = Clock(np.arange(len(signals[0]), dtype=float) * dt, table, columns[0])
+        if clock.seconds[-1] >= period or len(runs) == 1:
+            found += resampled([Timed(signals, clock)], inputs, period)[0]
+    return [Run(signals, None) for signals, _ in found], period
 
 
 def check_alike(files: list[Signals]) -> None:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..checks import one_of, whole_number
 from . import arrays, packed, sheets, suffixes
+from .labview import is_labview, labview_table
 from .lines import Text
 from .table import Table
 from .text import text_table
@@ -56,7 +57,10 @@ def load_table(
     except (LookupError, TypeError):
         raise ValueError(f"Unknown encoding {encoding!r}. Use a name such as 'utf-8' or 'cp1251'.") from None
     content = packed.unpacked_text(path) if suffix in suffixes.PACKED else path
-    return text_table(Text(path.name, content, encoding), wanted, separator, decimal, skip)
+    text = Text(path.name, content, encoding)
+    if is_labview(text, skip):
+        return labview_table(text, wanted, decimal)
+    return text_table(text, wanted, separator, decimal, skip)
 
 
 def _checked_path(source: object) -> Path:

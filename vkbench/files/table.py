@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from ..names import matching
 from . import cells
 
 Key = str | int
+
+_MOST_MARKS = 10  # more words than this do not all mark lost values
 
 
 @dataclass
@@ -33,13 +36,27 @@ class Table:
     note: str = ""  # why an expected column may be absent
     nesting: str = "."  # what stands between the name of a struct or group and those in it
     row_numbers: pd.Series | None = None  # where the rows keep their numbers from a longer table
+    origins: dict[int, np.ndarray] = field(
+        default_factory=dict
+    )  # the file's rows, for a column with only some
+
+    def append(self, name: str, column: pd.Series, unit: str = "", origin: np.ndarray | None = None) -> None:
+        if origin is not None:
+            self.origins[len(self.names)] = origin
+        self.units += [""] * (len(self.names) - len(self.units)) + [unit]
+        self.names.append(name)
+        self.columns.append(column)
+
+    def origin(self, index: int | None, rows: Any) -> Any:
+        """Where these rows of a column are among those of the file."""
+        return self.origins[index][rows] if index in self.origins else rows
 
     def label(self, index: int) -> str:
         return f"column {self.names[index]!r}" if self.names[index] else f"column {index}"
 
     def error(self, problem: str, index: int | None = None, row: int | None = None) -> ValueError:
         where = [self.source]
-        where += [] if row is None else [self.place(int(row))]
+        where += [] if row is None else [self.place(int(self.origin(index, row)))]
         where += [] if index is None else [self.label(index)]
         return ValueError(f"{', '.join(where)}: {problem}")
 
@@ -68,7 +85,8 @@ class Table:
             self,
             columns=list(map(thinned, self.columns)),
             row_numbers=None if self.row_numbers is None else thinned(self.row_numbers),
-            place=lambda row: self.place(int(rows[row])),
+            origins=self.origins
+            | {k: self.origin(k, rows) for k, it in enumerate(self.columns) if len(it) == len(kept)},
         )
 
     def listing(self, most: int = 40) -> str:
@@ -118,8 +136,15 @@ class Table:
         kinds = [cells.kind(str(cell).strip()) for cell in sample]
         return max(kinds, key=kinds.count, default="empty")
 
-    def numbers(self, index: int, missing: Sequence[float | str] = ()) -> Array:
-        """A column as floats, with NaN for what is missing."""
+    def holds_states(self, index: int) -> bool:
+        """Whether it has both words of a pair such as on and off."""
+        return (
+            self.kind(index) == "text"
+            and len(set(cells.states(self.columns[index].dropna().unique()).values())) == 2
+        )
+
+    def numbers(self, index: int, missing: Sequence[float | str] | None = None) -> Array:
+        """A column as floats, with NaN for what is missing. None is for times, which have no marks of that."""
         column = self.columns[index]
         if column.dtype.kind == "c":
             advice = "Store its real and imaginary parts, or its magnitude, as signals of their own."
@@ -129,8 +154,8 @@ class Table:
         if column.dtype.kind in "biuf":
             values = column.astype(float).to_numpy()
         else:
-            values = self._numbers_in_text(index, [str(mark) for mark in missing])
-        marks = [cells.number(str(mark), ".") for mark in missing if cells.kind(str(mark)) == "number"]
+            values = self._numbers_in_text(index, None if missing is None else list(map(str, missing)))
+        marks = [cells.number(str(mark), ".") for mark in missing or () if cells.kind(str(mark)) == "number"]
         if marks:
             with np.errstate(over="ignore"):  # a logger in single precision has rounded its mark
                 values = np.where(np.isin(values, [*marks, *np.array(marks, np.float32)]), np.nan, values)
@@ -140,41 +165,51 @@ class Table:
             raise self.error(f"it holds no numbers. {self.listing()}", index)
         return values
 
-    def _numbers_in_text(self, index: int, missing: Sequence[str]) -> Array:
+    def _numbers_in_text(self, index: int, missing: list[str] | None) -> Array:
         codes, distinct = pd.factorize(self.columns[index].astype(object))
         values = np.full(len(distinct) + 1, np.nan)  # the code of an empty cell is -1
-        texts = {}
+        states, texts = cells.states(distinct, missing or ()), {}
         for code, cell in enumerate(distinct):
             if isinstance(cell, int | float):  # pandas reads a long file in parts, some of them as numbers
                 values[code] = cell
-            elif (text := str(cell).strip()) not in missing:
+            elif (text := str(cell).strip()) in states:
+                values[code] = states[text]
+            elif text not in (missing or ()):
                 texts[code] = text
         shown = cells.decimal_marks(texts.values())
         decimal = self.decimal or ("," if shown == {","} else ".")
+        problems = {}
         for code, text in texts.items():
+            if self.decimal is None and not shown and cells.reads_either_way(text, ","):
+                raise self.error(either_way(text), index, np.argmax(codes == code).item())
             try:
-                if self.decimal is None and not shown and cells.reads_either_way(text, ","):
-                    problem = either_way(text)
-                else:
-                    values[code] = cells.number(text, decimal)
-                    continue
+                values[code] = cells.number(text, decimal)
             except ValueError:
-                problem = _not_a_number(text, decimal)
-            raise self.error(problem, index, np.argmax(codes == code).item())
-        return values[codes]
+                problems[code] = text
+        if not problems:
+            return values[codes]
+        code, word = min(problems.items(), key=lambda problem: cells.is_state(problem[1]))
+        if cells.kind(word) == "number":
+            advice = "Correct it." if decimal in shown else f"Pass decimal={cells.other_mark(decimal)!r}."
+            problem = f"{word!r} is not a number with the decimal mark {decimal!r}. {advice}"
+        elif missing is None:
+            problem = f"{word[:60]!r} is not a number. Correct it, or pass time=False."
+        else:
+            are_marks = len(problems) <= _MOST_MARKS and not np.isnan(values).all()
+            problem = _not_a_number(word[:60], [*missing, *problems.values()] if are_marks else [])
+        raise self.error(problem, index, np.argmax(codes == code).item())
 
 
 def either_way(cell: str) -> str:
     return f"{cell!r} may have a decimal mark or a thousands separator. Pass decimal=',' or decimal='.'."
 
 
-def _not_a_number(text: str, decimal: str) -> str:
+def _not_a_number(text: str, marks: list[str]) -> str:
     if re.fullmatch(r"\(?[\d.e+\- ]*\d[ij]\)?", text):
         return f"{text!r} is complex. Store the real and imaginary parts as signals of their own."
-    if cells.kind(text) == "number":
-        return f"{text!r} is not a number with the decimal mark {decimal!r}. Correct it, or pass decimal=."
     if re.search(r"(?<![\w/])\d", text):
-        return f"{text[:60]!r} is not a number. Write it as a plain one, without a unit or another sign."
-    return (
-        f"{text[:60]!r} is not a number. Correct it, or pass missing={text[:60]!r} if it marks a lost value."
-    )
+        return f"{text!r} is not a number. Write it as a plain one, without a unit or another sign."
+    if not marks:
+        return f"{text!r} is not a number, nor a state such as on or off. Write the words as numbers."
+    option = marks if len(marks) > 1 else marks[0]
+    return f"{text!r} is not a number. Correct it or, for lost values, pass missing={option!r}."

@@ -21,10 +21,12 @@ from .layout import Layout, find_layout
 from .lines import Row, Text, find_separator, lines, opened, rows, without_comments, without_restarts
 from .table import Table, either_way
 
-_HEAD_ROWS = 400
+HEAD_ROWS = 400
 _FOOTER_ROWS = 100
 _ISO_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+Z?")
 _ALIKE_ROWS = 10  # so many numbers in one format show that a shorter last one was cut
+# Before 3.1, pandas gets the last digit of a long number wrong unless it is asked not to.
+_EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 
 
 class NoNumbers(ValueError):
@@ -34,7 +36,7 @@ class NoNumbers(ValueError):
 def text_table(
     text: Text, wanted: Sequence[str], separator: str | None, decimal: str | None, skip: int
 ) -> Table:
-    head = text.head(skip + _HEAD_ROWS)
+    head = text.head(skip + HEAD_ROWS)
     if separator is None:
         separator = find_separator(head[skip:], decimal)
     top = [
@@ -45,10 +47,10 @@ def text_table(
     layout = find_layout(top, wanted, spaced=separator == " ")
     if layout is None:
         raise NoNumbers(
-            f"{text.source} has no columns of numbers in its first {_HEAD_ROWS} {text.line_word}s. "
+            f"{text.source} has no columns of numbers in its first {HEAD_ROWS} {text.line_word}s. "
             "If they start later, pass skip=, the number of lines before the header."
         )
-    if not layout.names and layout.width > max(limits.MAX_INPUTS + 2, len(head)) and len(head) < _HEAD_ROWS:
+    if not layout.names and layout.width > max(limits.MAX_INPUTS + 2, len(head)) and len(head) < HEAD_ROWS:
         signals = [pd.Series(row.cells[: row.used]) for row in layout.samples]  # each runs along a line
         return Table(text.source, [""] * len(signals), signals, decimal=decimal, place="sample {}".format)
     preamble = head[: layout.samples[0].line - 1]
@@ -126,6 +128,7 @@ def _frame(
                 date_format="ISO8601" if stamps else None,
                 compression=None,
                 encoding_errors="replace",  # of the lines that are skipped
+                **_EXACT,
             )
 
     try:

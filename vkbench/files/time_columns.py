@@ -8,7 +8,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from ..names import SECONDS_IN, folded, name_and_unit
+from ..names import SECONDS_IN, folded, matching, name_and_unit
 from . import cells
 from .table import Key, Table
 
@@ -24,6 +24,7 @@ _EVEN_PACE = 1.2  # the upper quartile of the steps over the lower
 _PERIOD_NAME = re.compile(r"ts|dt|delta_[xt]|x?increment|sampl(?:e|ing)[ _]?(?:interval|period|time)")
 _RATE_NAME = re.compile(r"fs|sampl(?:e|ing)[ _]?(?:rate|frequency)")
 _HERTZ_IN = {"": 1.0, "hz": 1.0, "khz": 1e3, "mhz": 1e6}
+OWN_TIME = "time (s)"  # a reader puts a signal's own times under this name, inside that of the signal
 SAME_PERIOD = 0.01  # two sampling periods agree within this fraction
 
 
@@ -32,6 +33,10 @@ def time_columns(table: Table, time: Key | bool | None, signals: Collection[int]
     if time is False:
         return []
     if time is not None:
+        # Several signals may each have times under this name.
+        namesakes = matching(time, table.names) if isinstance(time, str) else []
+        if len(namesakes) > 1 and len({table.names[k] for k in namesakes}) == 1:
+            return namesakes
         found = table.find(time)
         if len(found) > 1 or found[0] in signals:
             raise table.error(f"time={time!r} must be one column that is no input or output.")
@@ -68,7 +73,10 @@ def time_of(table: Table, signal: int, clocks: list[int]) -> int | None:
 
 def time_name_and_unit(table: Table, index: int) -> tuple[str, str]:
     """The unit comes from the name, or else from the row of units."""
+    if table.leaf(table.names[index]) == OWN_TIME:  # the signal's name before it may have a unit too
+        return "time", "s"
     name, unit = name_and_unit(table.names[index])
+    unit = "" if unit.isdecimal() else unit  # the brackets of data[0] hold none
     return table.leaf(name), unit or (folded(table.units[index]) if index < len(table.units) else "")
 
 
@@ -76,16 +84,23 @@ def _is_named_time(table: Table, index: int, first: bool) -> bool:
     name, unit = time_name_and_unit(table, index)
     if _TIME_NAME.fullmatch(name):
         return True
-    nameless_first = first and not any(table.names) and table.columns[index].dtype.kind == "f"
-    if not (name == "t" or nameless_first or (index == 0 and unit in SECONDS_IN)):
+    if first and _is_one_matrix(table) and table.columns[index].dtype.kind == "f":
+        values = _real_values(table.columns[index])
+        return bool(
+            (np.diff(values) > 0).all() and (values % 1).any()
+        )  # whole numbers may just count the rows
+    if not (name == "t" or (index == 0 and unit in SECONDS_IN)):
         return False
     if table.kind(index) != "number" or unit not in ("", *SECONDS_IN):
         return False
-    # T may be a temperature, and a nameless column of whole numbers may just count the rows.
-    values = _real_values(table.columns[index])
-    if nameless_first:
-        return bool((np.diff(values) > 0).all() and (values % 1).any())
+    values = _real_values(table.columns[index])  # T may be a temperature
     return len(values) > 0 and (bool(unit) or table.names[index] == "t" or _rises(values) or _rises(-values))
+
+
+def _is_one_matrix(table: Table) -> bool:
+    """Its columns have no names of their own, as in a text without a header or from Simulink's To File."""
+    matrix = table.names[0].removesuffix("[0]")
+    return not any(table.names) or all(name == f"{matrix}[{k}]" for k, name in enumerate(table.names))
 
 
 def _is_perhaps_time(table: Table, index: int) -> bool:
@@ -123,6 +138,15 @@ def date_column(table: Table, index: int) -> int | None:
     if not re.fullmatch(cells.CLOCK, first(index), re.IGNORECASE):
         return None
     return next((k for k in (index - 1, index + 1) if 0 <= k < len(table.columns) and holds_dates(k)), None)
+
+
+def with_dates(table: Table, index: int) -> pd.Series:
+    """A column of times, with the dates that stand beside it."""
+    column, dates = table.columns[index], date_column(table, index)
+    if dates is None:
+        return column
+    days = table.columns[dates].astype("str").str.removesuffix(" 00:00:00")
+    return (days + " " + column.astype("str").str.strip()).where(column.notna())
 
 
 def stated_period(table: Table, signals: list[int]) -> float | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from ..checks import Array, one_of
 from ..names import SECONDS_IN
 from . import cells
 from .table import Table
-from .time_columns import date_column, time_name_and_unit
+from .time_columns import time_name_and_unit, with_dates
 
 _DAY = 86400.0
 _DAY_NUMBERS = ((36_500, 55_000), (730_000, 749_000), (2e7, 2.05e7))  # 2000-2050: Excel, MATLAB, YYYYMMDD
 _SECONDS_SINCE_1970 = (9.4e8, 2.6e9)  # 2000-2050
+_LONGEST_RUN = 1e8  # seconds; a later first time is a date
+_ZONE = re.compile(r"(?:z|utc|gmt|:.*[+-]\d\d:?\d\d)$", re.IGNORECASE)
 GAP = 1.75  # usual steps; a longer step has lost a sample
 
 
@@ -27,13 +30,22 @@ class Clock(NamedTuple):
     table: Table
     column: int
     unit_is_assumed: bool = False
+    is_local: bool = False  # dates without a zone, so that the clocks may have changed
+
+    def place_beside(self, other: Clock) -> str:
+        """What to call it in a message about the other."""
+        return self.table.label(self.column) if self.table.source == other.table.source else self.table.source
+
+    def at(self, rows: np.ndarray) -> Clock:
+        origins = self.table.origins | {self.column: self.table.origin(self.column, rows)}
+        return self._replace(seconds=self.seconds[rows], table=replace(self.table, origins=origins))
 
     def error(self, problem: str, row: int | None = None) -> ValueError:
         return self.table.error(problem, self.column, row)
 
 
 def read_clock(table: Table, index: int, unit: str | None, time_format: str | None) -> Clock:
-    column, assumed = table.columns[index], False
+    column, assumed = with_dates(table, index), False
     if time_format is None and table.kind(index) == "number":
         seconds, assumed = _from_numbers(table, index, unit)
     elif column.dtype.kind in "mM":
@@ -43,22 +55,15 @@ def read_clock(table: Table, index: int, unit: str | None, time_format: str | No
         if column.dtype.kind in "iuf":  # 093000 has lost its first digit
             texts = texts.str.removesuffix(".0")
             texts = texts.str.zfill(len(pd.Timestamp(2000, 1, 1).strftime(time_format or "")))
-        if (dates := date_column(table, index)) is not None:
-            texts = table.columns[dates].astype("str").str.removesuffix(" 00:00:00") + " " + texts
         seconds = _from_texts(texts, time_format, table, index)
     if np.isnan(seconds).any():
         row = int(np.isnan(seconds).argmax())
-        problem = (
-            "the time is missing"
-            if pd.isna(column.iloc[row])
-            else f"{column.iloc[row]!r} is no known form of time"
-        )
-        raise table.error(
-            f"{problem}. Correct it, pass time_format= (such as '%d/%m/%Y %H:%M:%S'), or time=False.",
-            index,
-            row,
-        )
-    return Clock(seconds, table, index, assumed)
+        problem = "the time is missing. Fill it in"
+        if pd.notna(cell := column.iloc[row]):
+            problem = f"{cell!r} is no known form of time. Correct it, give time_format= (such as '%d/%m/%Y %H:%M:%S')"
+        raise table.error(f"{problem}, or pass time=False.", index, row)
+    is_dated = seconds[0] > _LONGEST_RUN and (time_format is not None or table.kind(index) == "time")
+    return Clock(seconds, table, index, assumed, is_dated and not _ZONE.search(str(column.iloc[0]).strip()))
 
 
 def _from_numbers(table: Table, index: int, given_unit: str | None) -> tuple[Array, bool]:
@@ -74,7 +79,9 @@ def _from_numbers(table: Table, index: int, given_unit: str | None) -> tuple[Arr
         return clock_times, False
     # These may be milliseconds since 1970, or dates.
     first, step = abs(values[0]), abs(values[-1] - values[0]) / max(len(values) - 1, 1)
-    like_days = step == 1 or (step < 1 and abs(step - round(step, 3)) > 0.002 * step)
+    like_days = (np.abs(np.diff(values[:3])) == 1).any() or (
+        step < 1 and abs(step - round(step, 3)) > 0.002 * step
+    )
     if unit or first > 1e11 or (like_days and any(low < first < high for low, high in _DAY_NUMBERS)):
         raise table.error(
             f"the unit of time is not clear ({unit or f'it starts at {values[0]:.15g}'}). "
@@ -122,7 +129,7 @@ def _from_texts(texts: pd.Series, time_format: str | None, table: Table, index: 
             return seconds
     if re.match(r"\d+ days? ", texts.iloc[0]):
         return _seconds(pd.to_timedelta(texts, errors="coerce"))
-    parts = texts.astype(object).str.extract(cells.STAMP)
+    parts = texts.astype("string[python]").str.extract(cells.STAMP)
     dates = (parts["before"] + parts["after"].fillna("")).fillna(texts)
     if dates.iloc[0] == "" and parts["hours"].notna().any():
         return np.where(dates == "", _clock_only(parts, table, index), np.nan)
@@ -165,7 +172,7 @@ def _date_readings(dates: pd.Series) -> list[Array]:
 def _within_day(parts: pd.DataFrame) -> Array:
     hours, minutes, seconds = (parts[name].astype(float) for name in ("hours", "minutes", "seconds"))
     fraction = ("0." + parts["fraction"].fillna("0")).astype(float)
-    half = parts["half"].fillna("").str.lower()
+    half = parts["half"].fillna("").str.lower().to_numpy(object)
     hours = hours.where(half == "", hours % 12 + 12 * (half == "pm"))
     zone = parts["zone"].fillna("0").str.replace(":", "").astype(float)
     offset = np.trunc(zone / 100) * 3600 + np.fmod(zone, 100) * 60
