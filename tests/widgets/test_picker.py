@@ -175,3 +175,13 @@ def test_sliders_redraw_and_show_errors():
     assert "unstable" in status.value
     with pytest.raises(ValueError, match="start, low, high"):
         vk.widgets.sliders(draw, b=(0, 1))
+
+
+def test_columns_that_share_a_name_are_chosen_apart():
+    values = np.random.default_rng(0).standard_normal((50, 3))
+    np.savetxt("run.csv", values, delimiter=",", header="probe,probe,level", comments="")
+    picker = Picker("run.csv", {}, plot=False)
+    assert [label for label, _ in picker.reading.inputs.options] == ["0: probe", "1: probe", "level"]
+    picker.reading.inputs.value, picker.reading.output.value = [1], ["level"]
+    assert picker.reading.inputs.value == (1,)
+    assert picker.source.whole.u.tolist() == values[:, 1].tolist()

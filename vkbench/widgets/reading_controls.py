@@ -16,6 +16,7 @@ from .source import column_keys, columns_named
 
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5)
 _USUAL_SHARE = 0.2
+_LONGEST_LABEL = 26  # characters; no more fit in the lists of columns
 
 
 def _number_or_text(text: str) -> Any:
@@ -140,12 +141,20 @@ class ReadingControls:
         _fill(self.time, clocks, options.get("time"))
         self.columns.layout.display = None if preview else "none"
         if preview:
-            choices = tuple((preview.columns[k], keys[k]) for k in preview.signals)
+            choices = tuple((_label(preview, k), keys[k]) for k in preview.signals)
             for role, control in ("inputs", self.inputs), ("output", self.output):
                 if control.options != choices:
                     control.options = choices
                 control.value = [keys[k] for k in columns_named(preview, options.get(role))]
             self.table.value = preview.head.to_html(index=False, border=0, max_cols=20, na_rep="")
+
+
+def _label(preview: files.Preview, index: int) -> str:
+    """The lists need labels that differ. Of a long name, the end says most."""
+    name = preview.columns[index]
+    endings = [other[-_LONGEST_LABEL:] for other in preview.columns]
+    label = name if name == endings[index] else f"…{endings[index]}"
+    return f"{index}: {label}" if endings.count(endings[index]) > 1 else label
 
 
 def _fill(menu: ipywidgets.Dropdown, choices: dict[str, Any], chosen: Any) -> None:

@@ -170,7 +170,8 @@ def column_keys(preview: files.Preview) -> list[str | int]:
 def columns_named(preview: files.Preview, keys: Any) -> list[int]:
     """The signals among `keys`, which are names or numbers."""
     given = {str(key).casefold() for key in as_list(keys)}
-    return [k for k in preview.signals if given & {str(k), preview.columns[k].casefold()}]
+    own = column_keys(preview)  # a name that two columns share means neither
+    return [k for k in preview.signals if given & {str(k), str(own[k]).casefold()}]
 
 
 def with_other_columns(preview: files.Preview | None, options: Mapping[str, Any]) -> dict[str, Any]:
