@@ -269,3 +269,13 @@ def test_export_writes_what_to_c_gives(command):
         )
     assert "such as level=2.5" in command("export", "model.json", "tank.c", "--about", "3").err
     assert command("export", "model.json", "model.json").status == 1
+
+
+def test_simulating_beside_an_output_that_starts_later(command):
+    save_model()
+    table = write_run("run.csv", 1)
+    table[["time", "level"]][20::4].to_csv("level.csv", index=False)
+    result = command("simulate", "model.json", "run.csv", "--output-from", "level.csv", "--resample")
+    written = pd.read_csv(io.StringIO(result.out))
+    np.testing.assert_allclose(written["valve"], table["valve"][20:197])
+    np.testing.assert_allclose(written["level"].dropna(), table["level"][20::4])

@@ -169,6 +169,14 @@ def simulate(
         raise ValueError(f"{option} from measured outputs, so give their column with --output.")
     model = vk.load_model(model_file)
     found = read_inputs(file, _input_keys(model, inputs), **read_options)
+    measured = None
+    if output or output_file:
+        measured = vk.read(file, _input_keys(model, inputs), output, output_file=output_file, **read_options)
+        shared = tuple(u for u, _ in measured.records)
+        if list(map(len, shared)) != list(
+            map(len, found.records)
+        ):  # resampling keeps the times that both have
+            found = found._replace(records=shared, dt=measured.dt, times=None)
     if len(found.names) != len(model.input_names):
         raise ValueError(f"The model takes {list(model.input_names)}, but {file} gives {list(found.names)}.")
     order = places("input", found.names, model.input_names, in_order=True)
@@ -176,11 +184,7 @@ def simulate(
     if not (model.dt and found.dt) and model.decimation not in (None, read_options.get("decimate", 1)):
         raise ValueError(f"The model was fitted with --decimate {model.decimation}. Pass the same.")
     records = [(u[:, order], np.full((len(u), len(model.output_names)), np.nan)) for u in found.records]
-    measured = None
-    if output or output_file:
-        measured = vk.read(file, _input_keys(model, inputs), output, output_file=output_file, **read_options)
-        if [len(y) for _, y in measured.records] != [len(u) for u in found.records]:
-            raise ValueError("The inputs and the output do not cover the same times. Cut the files to match.")
+    if measured:
         columns = _output_columns(model, measured)
         for (_, y), record in zip(records, measured.records, strict=True):
             y[:, columns] = as_columns(record.y)
