@@ -22,6 +22,7 @@ def advice_on_objects() -> str:
 def load_mat(path: Path) -> dict[str, Any]:
     import h5py
     from scipy.io import loadmat
+    from scipy.io.matlab import MatlabOpaque
 
     if h5py.is_hdf5(path):
         with h5py.File(path, "r") as file:
@@ -30,7 +31,11 @@ def load_mat(path: Path) -> dict[str, Any]:
             return decoded or {name: _value(file[name]) for name in sorted(file) if name[0] != "#"}
     size, has_objects = _survey(path)
     check_size(path, size)
-    return (_with_objects(path) if has_objects else None) or loadmat(path)
+    variables = (_with_objects(path) if has_objects else None) or loadmat(path)
+    if isinstance(variables.get("None"), MatlabOpaque):  # before 1.18, scipy keeps an object's name inside it
+        unnamed = variables.pop("None")
+        variables[unnamed["s0"].item().decode()] = unnamed
+    return variables
 
 
 def _with_objects(path: Path) -> dict[str, Any] | None:

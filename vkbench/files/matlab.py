@@ -25,7 +25,7 @@ def mat_variables(path: Path) -> Variables:
 def _leaves(name: str, value: Any) -> Variables:
     fields, kind = _fields(value), getattr(value, "classname", None)
     if type(value).__name__ == "MatlabOpaque" and isinstance(value, np.ndarray):  # as scipy leaves an object
-        yield value.item(0)[0].decode() or name, None
+        yield name, None
     elif kind == "Simulink.SimulationOutput" and "Data" in fields:
         yield from _leaves(name, fields["Data"])
     elif kind == "Simulink.SimulationData.Dataset":
