@@ -7,14 +7,12 @@ VKBENCH_DATA names the folder with the data, as for scores.py. Every error is a 
 """
 
 import argparse
-import os
 import resource
 import warnings
-from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from plant_table import PLANTS
+from plant_table import PLANTS, stored
 from timing import table, timed
 
 import vkbench as vk
@@ -30,11 +28,11 @@ def errors(model, test, window):
 
 def joint_rows(ratios):
     for name in PLANTS:
-        stored = np.load(Path(os.environ["VKBENCH_DATA"], "plants", f"{name}.npz"))
-        if stored["y"].size == len(stored["y"]):
+        arrays = stored(name)
+        if arrays["y"].size == len(arrays["y"]):
             continue
-        train, test = vk.Data(stored["u"], stored["y"]), vk.Data(stored["u_test"], stored["y_test"])
-        window, apart, seconds_apart = int(stored["window"]), [], 0.0
+        train, test = vk.Data(arrays["u"], arrays["y"]), vk.Data(arrays["u_test"], arrays["y_test"])
+        window, apart, seconds_apart = int(arrays["window"]), [], 0.0
         joint, seconds = timed(vk.identify, train)
         for output in train.output_names:
             model, took = timed(vk.identify, train.with_outputs([output]))

@@ -1,4 +1,4 @@
-"""One-step test RMSE of `identify`'s model over that of least-squares ARX with 10 lags, on the 23 plants.
+"""One-step test RMSE of `identify`'s model over that of least-squares ARX with 10 lags, on the first 23 plants.
 
 VKBENCH_DATA=path/to/files python benchmarks/prediction.py [PLANT ...]
 """
@@ -7,8 +7,8 @@ import sys
 from statistics import geometric_mean
 
 import numpy as np
+from cases import case
 from plant_table import PLANTS
-from score_worker import first_output
 from timing import table
 
 import vkbench as vk
@@ -25,7 +25,7 @@ def regressors(data, first_lag):
 
 def rows(names, ratios):
     for name in names:
-        train, test, _ = first_output(name)
+        _, train, test, _, _ = case(name)
         own = np.linalg.norm((vk.identify(train).predict(test) - test.y)[LAGS:])
         weights = {lag: np.linalg.lstsq(regressors(train, lag), train.y[LAGS:])[0] for lag in (1, 0)}
         ratios.append(
@@ -35,6 +35,10 @@ def rows(names, ratios):
 
 
 if __name__ == "__main__":
-    table(["plant", "over ARX", "over ARX with u(t)"], rows(sys.argv[1:] or PLANTS, ratios := []))
+    names = sys.argv[1:] or [name for name in PLANTS if PLANTS[name].set == 1]
+    table(
+        ["plant", "over ARX", "over ARX with u(t)"],
+        rows(names, ratios := []),
+    )
     for column in zip(*ratios, strict=True):
         print(f"Geometric mean {geometric_mean(column):.2f}, at worst {max(column):.2f}.")
