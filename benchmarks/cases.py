@@ -6,6 +6,7 @@ from trials import Trial, trial
 import vkbench as vk
 
 SHORT = 4000  # training samples, up to which a plant also runs on other splits
+QUICK = 1050  # the same, up to which it is in the quick subset
 PUBLISHED = ("ced", "silverbox", "wiener-hammerstein", "cascaded-tanks")
 _SHORT_PLANTS = [name for name, plant in PLANTS.items() if plant.samples <= SHORT]
 GROUPS = {
@@ -14,7 +15,15 @@ GROUPS = {
     "trials": [f"trial/{seed}" for seed in range(240)],
     "fresh": [f"trial/{seed}" for seed in range(1000, 1300)],  # to report on, never to choose by
     "published": list(PUBLISHED),
-    "quick": [*_SHORT_PLANTS, *(f"trial/{seed}" for seed in range(60))],
+    "quick": [
+        *(
+            name + split
+            for name in PLANTS
+            if PLANTS[name].samples <= QUICK
+            for split in ("", "/less", "/first")
+        ),
+        *(f"trial/{seed}" for seed in range(14)),
+    ],
 }
 
 

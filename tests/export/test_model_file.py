@@ -101,7 +101,7 @@ def test_reformatting_is_harmless_but_an_altered_number_is_noticed(saved):
         (b'{"format": "vkbench model", "vers', "not valid JSON"),
         (pickle.dumps({"format": 1}), "not valid JSON"),
         (b"[1]", "not a vkbench model"),
-        (b'{"format": "vkbench model", "version": 3}', "version 3.*newer.*Upgrade"),
+        (b'{"format": "vkbench model", "version": 4}', "version 4.*newer.*Upgrade"),
         (b'{"format": "vkbench model", "version": "1"}', "damaged.*version"),
         (b'{"format": "vkbench model", "version": 1}', "damaged.*no entry 'model'"),
     ],

@@ -75,6 +75,52 @@ def test_a_loop_with_a_constant_set_point_is_refused(plant, controller):
             vk.identify(own)
 
 
+def random_load(seed):
+    return 4 * lfilter([0, 0.1], [1, -0.9], np.random.default_rng(seed).standard_normal(800))
+
+
+@pytest.mark.parametrize("true", [2.0, -2.0])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_plain_gain_under_slow_noise_is_open_loop_with_a_doubt(seed, true):
+    u = random_load(seed)
+    y = true * u + lfilter([0, 0.02], [1, -0.98], np.random.default_rng(seed + 10).standard_normal(800))
+    model = vk.identify(vk.Data(u, y), degree=1)
+    assert not model.findings.closed_loop and gain(model) == pytest.approx(true, rel=0.05)
+    assert "may have been closed" in str(model) and model.expected_error(u).min() > 0.3 * y.std()
+    assert vk.identify(vk.Data(u, y), degree=1, closed_loop=False).expected_error(u).max() < 0.2 * y.std()
+
+
+def test_an_exact_relation_is_refused_with_both_causes_unless_it_is_a_plain_gain():
+    u = random_load(0)
+    assert gain(vk.identify(vk.Data(u, 2 * u), degree=1)) == pytest.approx(2)
+    with pytest.raises(
+        ValueError, match="two possible causes.*constant set point.*without noise.*closed_loop=False"
+    ):
+        vk.identify(vk.Data(u, -2 * u))
+
+
+@pytest.mark.parametrize("hold", [23, 37, 40])
+def test_decimation_does_not_close_a_loop(hold):
+    rng = np.random.default_rng(hold)
+    u = rng.uniform(-1, 1, 100).repeat(hold)[:2000]
+    y = lfilter([0, 0.03], [1, -0.97], u) + 0.003 * rng.standard_normal(2000)
+    model = vk.identify(vk.Data(u, y, 1.0).decimate(5), degree=1)
+    assert not model.findings.closed_loop and gain(model) == pytest.approx(1, rel=0.02)
+
+
+def test_a_curve_that_an_unstable_model_misses_is_mentioned():
+    bent = vk.identify(logged(1.08, 0.5, curve=lambda u: u + 0.2 * np.tanh(u) ** 2)[0])
+    assert bent.is_unstable and "nonlinear" in str(bent) and "nonlinear" not in str(unstable())
+
+
+@pytest.mark.filterwarnings("ignore::vkbench.model.ExtrapolationWarning")
+def test_the_expected_error_covers_an_integrator_that_may_be_a_lag():
+    model = vk.identify(logged(1.0, 0.5)[0], structure="linear")
+    step = np.full(2000, 0.5)
+    as_lag = lfilter([0, 0.2], [1, -0.99], step)
+    assert 1 / 3 < model.expected_error(step)[-1] / abs(model.simulate(step) - as_lag)[-1] < 3
+
+
 def test_an_unstable_plant_gets_its_pole_and_is_judged_by_prediction():
     model, test = unstable(), logged(1.08, 0.5, seed=1)[0]
     assert max(vk.analysis.linearised(model).to_control().poles().real) == pytest.approx(1.08, abs=0.01)
@@ -161,7 +207,7 @@ def test_an_open_loop_shows_no_feedback(kind):
         assert not feedback_in(data) and not feedback_in(drifting)
 
 
-@pytest.mark.parametrize(("set_point", "sign"), [("steps", Sign.LAW), ("smooth", Sign.MIRROR)])
+@pytest.mark.parametrize(("set_point", "sign"), [("steps", Sign.LAW), ("smooth", Sign.FORESEEN)])
 def test_feedback_shows_despite_gaps_and_in_any_units(set_point, sign):
     data = vk.plants.closed_loop(2, reference=1.0, set_point=set_point).data
     y = np.where(np.arange(len(data)) % 97 == 5, np.nan, data.y)

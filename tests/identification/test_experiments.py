@@ -8,8 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import vkbench as vk
-from vkbench.estimation.drift import drift_of
-from vkbench.estimation.examination import examined, period_of
+from vkbench.estimation.examination import input_notes, period_of
 from vkbench.identification.fitter import Fitter
 from vkbench.identification.job import Job
 
@@ -34,8 +33,12 @@ def fit_on_new_steps(model, truth, scale=0.9):
     return model.score(vk.Data(u, truth(u))).fit
 
 
+def disturbance(u, y, **options):
+    return vk.identify(vk.Data(u, y), **options).findings.disturbance
+
+
 def notes(u, y):
-    return " ".join(examined(vk.Data(u, y)).notes[0])
+    return " ".join(input_notes(vk.Data(u, y)))
 
 
 @pytest.mark.parametrize(("before", "sizes"), [(1, [1.0]), (5, [-0.8]), (2, [0.5, 1.0, -1.0, -0.4, 0.8])])
@@ -68,10 +71,11 @@ def test_a_drifting_sensor_leaves_the_gain_right_and_is_noted():
 def test_a_drift_is_told_from_a_slow_plant(seed):
     u = steps(1500, seed)
     ramp = np.linspace(-2, 0, 1500) * (-1) ** seed
-    assert np.abs(drift_of([u[:, None]], [measured(plant(u), seed) + ramp]) - ramp).max() < 0.1
+    found = disturbance(u, measured(plant(u), seed) + ramp, degree=1)
+    assert np.abs(found.level() - ramp).max() < 0.1
     for pole in (0.0, 0.99, 0.998, 1.0):
         slow = lfilter([0, 0.01], [1, -pole], u + 0.3)
-        assert not drift_of([u[:, None]], [measured(plant(u) + slow, seed)]).any()
+        assert not disturbance(u, measured(plant(u) + slow, seed), degree=1)
 
 
 def test_the_shortest_records_have_a_say():
@@ -113,10 +117,10 @@ def test_a_wild_input_and_a_wrap_are_refused_by_name():
 
 def test_jumps_and_peaks_that_the_input_causes_are_no_faults():
     u = np.sign(steps(400))
-    assert "wild" not in notes(u, measured(lfilter([0, 0.9], [1, -0.1], u)))
-    assert not notes(steps(400), measured(np.sign(plant(steps(400)))))
+    assert not disturbance(u, measured(lfilter([0, 0.9], [1, -0.1], u)))
+    assert not disturbance(steps(400), measured(np.sign(plant(steps(400)))))
     pulse = measured(1.0 * (np.arange(200) == 50), level=1e-3)
-    assert "wild" not in notes(pulse, measured(np.roll(pulse, 1), 2, 1e-3))
+    assert not disturbance(pulse, measured(np.roll(pulse, 1), 2, 1e-3))
 
 
 def test_the_experiment_s_weaknesses_are_named():
@@ -164,7 +168,7 @@ def test_the_mean_output_under_a_sweep_is_not_taken_for_a_drift():
     u = vk.signals.chirp(500, (-2, 2), band=(0.002, 0.15)).u
     y = vk.plants.random_plant("wiener", 1, samples=500).response(u)
     y += 0.05 * y.std() * np.random.default_rng(0).standard_normal(500)
-    assert examined(vk.Data(u, y)).drifts == [0.0]
+    assert not disturbance(u, y)
 
 
 def test_the_expected_error_is_near_the_true_one_far_beyond_a_saturation():

@@ -179,12 +179,12 @@ def test_inputs_that_do_not_matter_are_dropped_and_named():
     assert relative_error(model, fresh, plant(fresh), 10) < 0.05
 
 
-def test_entropy_ignores_gross_outliers(data):
+@pytest.mark.parametrize("loss", ["entropy", "squares"])
+def test_gross_outliers_are_ignored(data, loss):
     rng = np.random.default_rng(3)
     spoilt = vk.Data(data.u, data.y + (rng.random(400) < 0.1) * rng.normal(0, 10, 400))
     u = 0.8 * white(500, 5)
-    robust, plain = (vk.identify(spoilt, loss=loss) for loss in ("entropy", "squares"))
-    assert relative_error(robust, u, wiener(u)) < min(0.02, 0.2 * relative_error(plain, u, wiener(u)))
+    assert relative_error(vk.identify(spoilt, loss=loss), u, wiener(u)) < 0.02
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,8 @@ def of_deviations(model: Model, point: Equilibrium, system: System, factor: Arra
         method = f"expanding a {own.structure} model about {point}"
         notes = ("Its signals are deviations from that operating point.",)
         findings = Findings(own.findings.data, own.findings.samples, method, notes=notes)
+        if len(own.targets[0].votes) > 1:
+            findings = replace(findings, dead_times=_dead_times(own))
         if own.is_unstable and (predictor := own.findings.predictor):  # it is linear already
             findings = replace(
                 findings, unstable=True, predictor=replace(predictor, arx=(*predictor.arx[:-1], 0.0))
@@ -88,6 +90,15 @@ def of_deviations(model: Model, point: Equilibrium, system: System, factor: Arra
         rest=0 * levels,
         targets=tuple(targets),
         parts=(Part(system, zero, StateSpread(zero, factor), prior),),
+    )
+
+
+def _dead_times(committee: Model) -> tuple[int, ...]:
+    """The leader's, of each input. Another member may imitate a dead time by a lag, and answer faintly at once."""
+    channels = committee.system.inputs
+    return tuple(
+        max(min((c.delay - c.feedthrough for c in channels if c.source == source), default=0), 0)
+        for source in range(len(committee.input_names))
     )
 
 

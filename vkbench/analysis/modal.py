@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from ..checks import Array
 from ..model import Model
 from ..model.equilibrium import About
 from ..systems.state_space import StateSpace
-from ..systems.steady import eigenvalues
+from ..systems.steady import distinct_modes, eigenvalues
 from .operating_point import OperatingPoint
 from .result import NotApplicable, Parts, Result, frequency_unit
 from .subject import Output
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
 
-_SAME_POLE = 1e-7  # rounding splits a double pole by the root of the machine's precision
 _ROWS_SHOWN = 40
 _LOG_SPAN = 30  # dampings further apart than this factor need a logarithmic axis
 
@@ -128,18 +126,13 @@ def modes(model: Model, about: About = None, *, output: Output = None) -> Modes:
     point = OperatingPoint.of(model, None, about, output)
     system = point.linearised.system
     assert isinstance(system, StateSpace)
-    poles = np.append(eigenvalues(system.a), [1.0] * system.integrators[0].order)
-    poles = np.where(np.abs(poles.imag) < _SAME_POLE, poles.real + 0j, poles)
-    poles = poles[(poles.imag >= 0) & (np.abs(poles) > _SAME_POLE)]
+    poles, counts = distinct_modes(np.append(eigenvalues(system.a), [1.0] * system.integrators[0].order))
     if not len(poles):
         raise NotApplicable(
             f"The model has no modes about {point.described()}: small signals pass it with delays at most, or "
             "not at all."
         )
-    count, group = connected_components(np.abs(poles[:, None] - poles) < _SAME_POLE)
-    distinct = np.array([poles[group == label].mean() for label in range(count)])
-    order = np.argsort(np.abs(np.log(distinct)), kind="stable")
-    return Modes(point, distinct[order], np.bincount(group)[order])
+    return Modes(point, poles, counts)
 
 
 def mode_panels(result: Modes) -> go.Figure:

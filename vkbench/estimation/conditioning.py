@@ -78,12 +78,10 @@ def _(system: Series, estimate: Estimate, free: Collection[str], trace: Array) -
         )
     # A system that starts with a slower pole is meant to have one, and its poles are not held back.
     held_back = "poles" in free and not estimate.slow_poles()
-    return Conditioned(
-        system, holds, _settling(system, estimate.experiment.drift_rate) if held_back else None
-    )
+    return Conditioned(system, holds, settling(system, estimate.experiment.drift_rate) if held_back else None)
 
 
-def _settling(system: Series, rate: float) -> Admission:
+def settling(system: Series, rate: float) -> Admission:
     """Keeps every pole at least `rate` from 1, and decaying.
 
     With its initial state, a slower mode could imitate a constant, a trend or a hum that no new record would share.

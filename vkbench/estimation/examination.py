@@ -1,22 +1,21 @@
-"""Faults of an experiment that would mislead a search: what is found, and the data with those mended."""
+"""What shows in an experiment before any model is fitted: weak excitation, and values that no fit could hold."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from ..checks import Array
 from ..data import Data, as_columns
-from .drift import drift_of
+from .disturbance import Disturbance
 
-_WILD_OUTPUT, _WILD_INPUT = 20.0, 1e6  # times the distance from the median of every other value
+_ERROR_CODE = (
+    1e6  # times the distance from the median of every other value, which would vanish in its rounding
+)
 _MOST_WILD = 0.05  # of the samples
-_WRAP, _SMOOTH = 0.8, 0.4  # a wrap jumps by over this share of the range, and no other step by over that
-_FOLLOWS_INPUT = 0.6  # the correlation at which jumps are the plant's answer to an input
 _REPEATS = 0.98  # the correlation between an input and itself a period later
 _COLLINEAR = 0.98  # the share of an input's variance that the others explain
 _FEW_MOVES = 4
@@ -24,67 +23,19 @@ _FEW_TESTS, _LONGEST_TRAVEL, _TRAVEL_POINTS = 8, 2.5, 50  # records; the ranges 
 _LOOKED_AT = 200_000  # samples
 
 
-class Examined(NamedTuple):
-    """`with_drift` lacks only the wild values.
-
-    `notes` has those on each output's data, and `drifts` the RMS of what was taken off it, in its units.
-    """
-
-    data: Data
-    with_drift: Data
-    notes: list[list[str]]
-    drifts: list[float]
-
-
-def examined(data: Data, closed_loop: bool = False) -> Examined:
-    """Wild outputs become missing, and drifts are taken off. What cannot be mended raises ValueError.
-
-    In a `closed_loop` the inputs answer a drift, so it is left to the noise model.
-    """
-    u, y = as_columns(data.u), as_columns(data.y).copy()
-    for name, column in zip(data.input_names, u.T, strict=True):
-        if len(rows := _wild_rows(column, _WILD_INPUT)):
+def error_codes(data: Data) -> list[Disturbance]:
+    """For each output, the rows with an instrument's error code. One in an input raises ValueError."""
+    for name, column in zip(data.input_names, as_columns(data.u).T, strict=True):
+        if len(rows := _wild_rows(column)):
             raise ValueError(
                 f"The input {name!r} has the wild value {column[rows[0]]:.3g} at row {rows[0]}, like an instrument's "
                 "error code. Correct it, or set it to NaN."
             )
-    common, notes, drifts, taken = _input_notes(data), [], [], []
-    has_pulses = any(len(_wild_rows(column, _WILD_OUTPUT)) for column in u.T)
-    edges = np.cumsum([len(record.y) for record in data.records])[:-1]
-    inputs = np.split(u, edges)
-    for name, column in zip(data.output_names, y.T, strict=True):
-        notes.append(list(common))
-        if len(rows := _wild_rows(column, _WILD_INPUT if has_pulses else _WILD_OUTPUT)):
-            more = f", and {len(rows) - 1} more like it" * (len(rows) > 1)
-            notes[-1].append(
-                f"Left out as wild: the value {column[rows[0]]:.3g} of {name} at row {rows[0]}{more}."
-            )
-            column[rows] = np.nan
-        require_varying(name, column)
-        _require_unwrapped(name, u, column, edges)
-        # A few steps or ramps cannot tell a drift from a slow response.
-        drift = (
-            np.zeros(len(y))
-            if closed_loop or are_simple_tests(inputs)
-            else drift_of(inputs, np.split(column, edges))
-        )
-        taken.append(drift)
-        drifts.append(
-            float(np.abs(drift).max() and np.abs(drift).max() * np.std(drift / np.abs(drift).max()))
-        )
-        if drift.any():
-            notes[-1].append(
-                f"{name} drifts by about {np.ptp(drift):.3g} in a way that no input explains. The drift was taken off, "
-                "and the model has the level at the end of the data."
-            )
-
-    def with_outputs(own: Array) -> Data:
-        is_same = np.array_equal(own, as_columns(data.y), equal_nan=True)  # long data is not held twice
-        return data if is_same else data.with_records(zip(inputs, np.split(own, edges), strict=True))
-
-    with_drift = with_outputs(y)
-    mended = with_outputs(y - np.transpose(taken)) if any(drifts) else with_drift
-    return Examined(mended, with_drift, notes, drifts)
+    found = []
+    for name, column in zip(data.output_names, as_columns(data.y).T, strict=True):
+        found.append(Disturbance(len(column), spikes=tuple(_wild_rows(column).tolist())))
+        require_varying(name, found[-1].taken_off(column))
+    return found
 
 
 def are_simple_tests(inputs: Sequence[Array]) -> bool:
@@ -106,35 +57,15 @@ def require_varying(name: str, y: Array) -> None:
         )
 
 
-def _wild_rows(values: Array, gap: float) -> np.ndarray:
-    """The few values that lie `gap` times as far from the median as all the rest."""
+def _wild_rows(values: Array) -> np.ndarray:
     known = values[~np.isnan(values)]
     count = max(int(_MOST_WILD * len(known)), 1)
     if len(known) <= count + 1:
         return np.empty(0, dtype=int)
     distance = np.abs(values / 2 - np.median(known) / 2)
     largest = np.sort(np.partition(np.nan_to_num(distance), -count - 1)[-count - 1 :])
-    gaps = (largest[:-1] > 0) & (largest[1:] / gap > largest[:-1])
+    gaps = (largest[:-1] > 0) & (largest[1:] / _ERROR_CODE > largest[:-1])
     return np.flatnonzero(distance > largest[:-1][gaps].min(initial=np.inf))
-
-
-def _require_unwrapped(name: str, u: Array, y: Array, edges: np.ndarray) -> None:
-    """A wrap is a jump across the whole range that no input causes, in a signal that is smooth without it."""
-    span = np.fmax.reduce(y) - np.fmin.reduce(y)
-    steps = np.nan_to_num(np.diff(y, prepend=np.nan) / span)
-    steps[edges] = 0.0
-    jumps = np.sign(steps) * (np.abs(steps) > _WRAP)
-    others = steps - jumps
-    if not jumps.any() or np.abs(others).max() > _SMOOTH:
-        return
-    unwrapped = np.cumsum(others)
-    is_smooth = np.var(others) < 0.2 * np.var(unwrapped)
-    changes = np.diff(u / np.abs(u).max(axis=0), axis=0, prepend=u[:1] / np.abs(u).max(axis=0))
-    if is_smooth and max(np.abs(correlations(change, jumps)).max() for change in changes.T) < _FOLLOWS_INPUT:
-        raise ValueError(
-            f"The output {name!r} jumps across its whole range of {span:.4g}, first at row {np.flatnonzero(jumps)[0]}, "
-            "like an angle or a counter that wraps. Unwrap it first, as with np.unwrap(y, period=360)."
-        )
 
 
 def correlations(cause: Array, effect: Array) -> Array:
@@ -166,14 +97,21 @@ def period_of(u: Array) -> int | None:
     return int(again[0] + alike[again[0] : again[0] * 3 // 2].argmax())
 
 
-def _input_notes(data: Data) -> list[str]:
+def input_notes(data: Data) -> list[str]:
+    """On the weaknesses of the excitation."""
     u, notes = as_columns(data.u)[:_LOOKED_AT], []
+    is_simple = len(data.records) == 1 and are_simple_tests([u])
     for name, column in zip(data.input_names, u.T, strict=True):
         moves = np.count_nonzero(np.diff(column))
         if 0 < moves < _FEW_MOVES:
             notes.append(
                 f"Too little excitation: {name} changes only {'once' if moves == 1 else f'{moves} times'}. "
                 "Other sizes and speeds of change are untested."
+            )
+        elif is_simple and moves:
+            notes.append(
+                f"Too little excitation: {name} is only a step, a pulse or a ramp. Other sizes and speeds of change "
+                "are untested."
             )
         elif len(np.unique(column)) == 2:
             notes.append(

@@ -85,6 +85,9 @@ class Experiment:
     output_range: Array  # (2, outputs), scaled
     shortest_lead_in: int = 0
     folding: Folding = Folding.TIMES
+    places: tuple[
+        tuple[int, int, int], ...
+    ] = ()  # of an excerpt: each stretch's record, start and stop in the whole
 
     def __reduce__(self) -> tuple[Any, ...]:
         """One that comes back from another process is the same object, so that candidates keep sharing it."""
@@ -249,7 +252,10 @@ class Experiment:
         places = excerpt(self.records, samples, records, self.shortest_lead_in)
         if sum(part.stop - part.start for _, part in places) == self.length:
             return self
-        return replace(self, records=tuple(self.records[k].part(part) for k, part in places))
+        stretches = tuple(self.records[k].part(part) for k, part in places)
+        return replace(
+            self, records=stretches, places=tuple((k, part.start, part.stop) for k, part in places)
+        )
 
 
 _travelled: WeakValueDictionary[UUID, Experiment] = WeakValueDictionary()

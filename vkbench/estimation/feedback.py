@@ -26,46 +26,36 @@ _GAP_LAW, _NEAR = 0.05, 10.0  # the same share given the set point; its distance
 _EXACT = 1e-3  # of the input's moves, beyond the rounding of the log
 _BEYOND_CHANCE = 30.0  # χ² on a few degrees of freedom: one in 100,000, since several tests are made
 _FEWEST_SURPRISES = 2e-3  # of an input's variance; in a smoother one, any other signal helps to predict it
-_INSTANT, _FORESEEN = 0.03, 0.02  # shares of the innovations' variance, below which a loop biases little
-_MOSTLY, _SOME_FORESIGHT = (
-    0.85,
-    18.0,
-)  # a lower instant share means a set point that moves, which shows as this χ²
-_SHORT_LAW = 55.0  # χ² on the 26 further lags, which chance exceeds once in 1,000 times
-_SLIGHT = 0.1  # a direct term, between signals of unit spread, that could not mislead
-_STAYS = 1.15  # times its first value: a step response that rises further is that of a lag
+_LEAST_SHARE = 0.02  # of the innovations' variance, below which a loop biases little
+_SHORT_LAW = 55.0  # χ² on the 26 further lags, which chance exceeds once in 1,000 times,
+_NEARLY_SHORT = 0.06  # or this much for each sample, since the set point has a memory of its own
 _SLOW_NOISE = -0.3  # the correlation between successive changes, which is -0.5 in white noise
-_GROWTH = 10.0  # the logarithm of the factor by which a mode grows over the data
 _KURTOSIS = 5.0  # of an input's innovations: 3 for a disturbance, and far more for steps that someone made
-_BENT = 0.7  # the share of the misfit that must be left after a cubic in the input
 
 
 class Sign(Enum):
-    """The values say what was seen, and take the names of the input and the output."""
+    """The strongest first. The values say what was seen, and take the names of the input and the output."""
 
-    LAW = "between changes of set point, {u} follows {y} by a controller's law"
     REFERENCE = "{u} follows the gap between {y} and its reference"
+    LAW = "between changes of set point, {u} follows {y} by a controller's law"
+    EXACT = "{u} and {y} are tied by an exact relation"
+    FORESEEN = "{u} follows the past of {y} by a law as short as a controller's"
     MIRROR = "{u} is as random as a disturbance, and mirrors {y} within the same sample"
-    FORESEEN = "the past of {y} foretells {u}"
-    UNSTABLE = "{y} stays in bounds, though it answers {u} as an unstable plant does"
+    FORETOLD = "the past of {y} foretells {u}"
 
 
 class Feedback(NamedTuple):
-    """From column `output` to column `input`. `reference` is the input that is in truth a set point, if any.
-
-    A loop `is_unexcited` if the controller's law explains every move of the input.
-    """
+    """From column `output` to column `input`. `reference` is the input that is in truth a set point, if any."""
 
     sign: Sign
     input: int
     output: int
     reference: int | None = None
-    is_unexcited: bool = False
 
     @property
     def is_sure(self) -> bool:
         """Whether hardly any open loop could give it."""
-        return self.is_unexcited or self.sign in (Sign.LAW, Sign.REFERENCE)
+        return self.sign in (Sign.LAW, Sign.REFERENCE, Sign.FORESEEN)
 
     def described(self, data: Data) -> str:
         return self.sign.value.format(u=data.input_names[self.input], y=data.output_names[self.output])
@@ -79,17 +69,18 @@ def feedback_in(data: Data) -> list[Feedback]:
     unit = max(np.nanmax(np.abs(u)), np.nanmax(np.abs(y)))
     u, y, found = u / unit, y / unit, list[Feedback]()
     repeats = period_of(max((record.u for record in part.records), key=len)) is not None
+    # A sparse output has no two samples in a row, so the statistics of its changes are NaN, and show no sign.
     with np.errstate(all="ignore"):
         evidence, shares = _foresight(_standard(u), _standard(y)) * (not repeats)
         for column, output in _closest_pairs(u, y):
-            found += _signs(u, y[:, output], column, output, None if repeats else evidence[column, output])
-        foreseen = np.argwhere((evidence > _BEYOND_CHANCE) & (shares > _FORESEEN))
+            found += _signs(u, y[:, output], column, output, repeats)
         found += [
-            Feedback(Sign.FORESEEN, i, k, is_unexcited=bool(shares[i, k] > 1 - _EXACT))
-            for i, k in foreseen.tolist()
+            Feedback(
+                Sign.FORESEEN if _has_short_law(*map(_standard, (u[:, i], y[:, k]))) else Sign.FORETOLD, i, k
+            )
+            for i, k in np.argwhere((evidence > _BEYOND_CHANCE) & (shares > _LEAST_SHARE)).tolist()
         ]
-        found += _unstable(_standard(u), _standard(y))
-    ranked = sorted(found, key=lambda own: (own.reference is None, list(Sign).index(own.sign)), reverse=True)
+    ranked = sorted(found, key=lambda own: list(Sign).index(own.sign), reverse=True)
     strongest = {own.input: own for own in ranked}
     references = {own.reference for own in strongest.values()}
     return [own for column, own in sorted(strongest.items()) if column not in references]
@@ -98,7 +89,7 @@ def feedback_in(data: Data) -> list[Feedback]:
 def caution_for(data: Data, only_sure: bool = True) -> str | None:
     """For a free-run fit, if the data shows feedback."""
     for own in feedback_in(data):
-        if own.is_sure or not (only_sure or own.sign is Sign.UNSTABLE):
+        if own.is_sure or own.sign is Sign.EXACT or not only_sure:
             return (
                 f"The data {'was' if own.is_sure else 'may have been'} logged in closed loop: {own.described(data)}. "
                 "A free-run fit then tends to the controller's inverse. vk.identify allows for that."
@@ -114,18 +105,16 @@ def _closest_pairs(u: Array, y: Array) -> list[tuple[int, int]]:
     ]
 
 
-def _signs(inputs: Array, y: Array, column: int, output: int, foresight: float | None) -> Iterator[Feedback]:
-    """`foresight` is Granger's χ² for the pair, or None for an input that repeats, as no disturbance does."""
+def _signs(inputs: Array, y: Array, column: int, output: int, repeats: bool) -> Iterator[Feedback]:
+    """An input that `repeats` is no disturbance."""
     u = inputs[:, column]
     moves = np.diff(u)
     if np.count_nonzero(np.abs(moves) > 0) < 0.5 * np.count_nonzero(~np.isnan(moves)):
         return  # it is held, which no continuous controller does
-    is_law = _obeys_law(_standard(u), _standard(y))
-    is_mirror = (
-        not is_law and foresight is not None and _mirrors(_standard(inputs), column, _standard(y), foresight)
-    )
-    if is_law or is_mirror:
-        yield Feedback(Sign.LAW if is_law else Sign.MIRROR, column, output, is_unexcited=_is_unexcited(u, y))
+    if is_law := _obeys_law(_standard(u), _standard(y)):
+        yield Feedback(Sign.LAW, column, output)
+    elif not repeats and _mirrors(_standard(inputs), column, _standard(y)):
+        yield Feedback(Sign.EXACT if _is_unexcited(u, y) else Sign.MIRROR, column, output)
     # A set point is in the output's units, and lies near it.
     near = np.flatnonzero(np.nanstd(inputs - y[:, None], axis=0) < _NEAR * np.nanstd(y))
     near = near[near != column]
@@ -134,7 +123,7 @@ def _signs(inputs: Array, y: Array, column: int, output: int, foresight: float |
             # Two inputs of a static plant obey such a law too, but they do not move together.
             moves, target = _law(_standard(u), _standard(inputs[:, other]))
             if is_law or np.var(_misfit(moves, target)) < (1 - _BEYOND_CHANCE / len(target)) * np.var(target):
-                yield Feedback(Sign.REFERENCE, column, output, other, _is_unexcited(u, y))
+                yield Feedback(Sign.REFERENCE, column, output, other)
 
 
 def _law(u: Array, y: Array) -> tuple[Array, Array]:
@@ -175,40 +164,33 @@ def _follows_gap(u: Array, gap: Array) -> bool:
     )
 
 
-def _mirrors(inputs: Array, column: int, y: Array, foresight: float) -> bool:
-    """Whether the plant seems to be a controller's inverse: linear, at once at its full effect, under slow noise."""
+def _mirrors(inputs: Array, column: int, y: Array) -> bool:
+    """Whether the plant could be a controller's inverse: of a short law, at once, and under slow noise or none."""
     u, changes = inputs[:, column], np.diff(inputs, axis=0)
     past = _complete(_lagged(u, _LAGS))
     others = [_lagged(own, _LAW_LAGS) for index, own in enumerate(changes.T[:_LAGS]) if index != column]
-    powers = np.diff(np.column_stack([u**2, u**3]), axis=0)
-    rows = _complete(np.column_stack([_lagged(changes[:, column], _LAGS), *others, powers, np.diff(y)]))
+    rows = _complete(np.column_stack([_lagged(changes[:, column], _LAGS), *others, np.diff(y)]))
     if len(rows) < max(_FEWEST_ROWS, 3 * rows.shape[1]):
         return False
-    surprises, moves, change = _misfit(past[:, 1:], past[:, 0]), rows[:, :-3], rows[:, -1]
-    response = np.cumsum(Cholesky(moves.T @ moves).solve(moves.T @ change)[:_LAGS])
-    misfit, later = _misfit(moves, change), _misfit(moves[:, 1:], change)
-    instant = 1 - (misfit @ misfit) / (later @ later)
-    is_disturbed = (
-        np.mean(surprises**4) < _KURTOSIS * np.mean(surprises**2) ** 2
-        and misfit[1:] @ misfit[:-1] > _SLOW_NOISE * misfit @ misfit
-        and np.var(_misfit(rows[:, :-1], change)) > _BENT * np.var(misfit)
-    )
-    return bool(
+    surprises = _misfit(past[:, 1:], past[:, 0])
+    misfit, later = _misfit(rows[:, :-1], rows[:, -1]), _misfit(rows[:, 1:-1], rows[:, -1])
+    is_disturbance = (
         _FEWEST_SURPRISES < np.var(surprises) < 1 - (_BEYOND_CHANCE + _LAGS) / len(past)
-        and instant > max(_INSTANT, _BEYOND_CHANCE / len(rows))
-        and (instant > _MOSTLY or foresight > _SOME_FORESIGHT or _has_short_law(u, y))
-        and abs(response[0]) > _SLIGHT
-        and np.mean(response[_LAW_LAGS:]) / response[0] < _STAYS
-        and (_is_unexcited(u, y) or is_disturbed)
+        and np.mean(surprises**4) < _KURTOSIS * np.mean(surprises**2) ** 2
     )
+    is_instant = 1 - (misfit @ misfit) / (later @ later) > max(_LEAST_SHARE, _BEYOND_CHANCE / len(rows))
+    is_slow = misfit[1:] @ misfit[:-1] > _SLOW_NOISE * misfit @ misfit
+    return bool(is_disturbance and is_instant and (_is_unexcited(u, y) or (is_slow and _has_short_law(u, y))))
 
 
 def _has_short_law(u: Array, y: Array) -> bool:
     """Whether a few lags predict the input as well as many. A plant's inverse seldom has so little memory."""
     rows = _complete(np.column_stack([np.ones(len(u)), _lagged(y, _LAGS), _lagged(u, _LAGS)[:, ::-1]]))
+    if len(rows) < _FEWEST_ROWS:
+        return False
     short = np.r_[:_LAW_LAGS, 1 - _LAW_LAGS : -1]
     misfits = [np.var(_misfit(own, rows[:, -1])) for own in (rows[:, short], rows[:, :-1])]
-    return bool(len(rows) * np.log(misfits[0] / misfits[1]) < _SHORT_LAW)
+    return bool(np.log(misfits[0] / misfits[1]) < _SHORT_LAW / len(rows) + _NEARLY_SHORT)
 
 
 def _foresight(u: Array, y: Array) -> Array:
@@ -238,20 +220,6 @@ def _foresight(u: Array, y: Array) -> Array:
     return found
 
 
-def _unstable(u: Array, y: Array) -> Iterator[Feedback]:
-    """Whether a short ARX model has a mode that would have outgrown the data many times over."""
-    for output, column in enumerate(y.T):
-        signals = (column, *u.T[:_LAGS])
-        past = np.column_stack([*(_lagged(own, _LAW_LAGS) for own in signals), np.ones(len(u))])
-        # Without the present inputs, the inverse of a zero outside the unit circle would pass for such a mode.
-        rows = _complete(np.column_stack([past[:-1], u[1:, :_LAGS], column[1:]]))
-        if len(rows) >= max(_FEWEST_ROWS, _ROWS_A_WEIGHT * past.shape[1]):
-            gram = rows.T @ rows
-            weights = Cholesky(gram[:-1, :-1], 1e-9).solve(gram[:-1, -1])[:_LAW_LAGS]
-            if np.abs(np.roots(np.append(1.0, -weights))).max(initial=0.0) > 1 + _GROWTH / len(rows):
-                yield Feedback(Sign.UNSTABLE, 0, output)
-
-
 def _chi_squared(regressors: Array, target: Array) -> float:
     """The score test that they are unrelated, in the form that a few large moves cannot fool."""
     terms = regressors * target[:, None]
@@ -277,5 +245,6 @@ def _standard(signals: Array) -> Array:
     signals = signals / np.fmax.reduce(
         np.abs(signals), axis=0, initial=1e-300
     )  # so that no square underflows
-    centred = signals - np.nanmean(signals, axis=0)
-    return centred / np.nanstd(centred, axis=0).clip(1e-300)
+    counts = np.count_nonzero(~np.isnan(signals), axis=0)
+    centred = signals - np.nansum(signals, axis=0) / counts
+    return centred / np.sqrt(np.nansum(centred**2, axis=0) / counts).clip(1e-300)

@@ -231,13 +231,24 @@ class PredictionError:
     def _unexplained(self, model: Polynomials, signals: Array) -> Array:
         return self.equations(model.orders, signals) @ np.append(model.x[: model.orders.plant], 1.0)
 
-    def free_run(self, model: Polynomials) -> tuple[Array, Array]:
-        """The measured outputs, and the model's run from its best initial conditions; it must not be unstable."""
+    def free_run_errors(self, model: Polynomials) -> Array:
+        """From the model's best initial conditions; it must not be unstable."""
         orders = model.orders._replace(moving=0, recursive=0, at_output=True)
-        y = np.concatenate(
-            [own[self.first :, -1][known] for own, known in zip(self.signals, self.weights, strict=True)]
-        )
-        return y, y - self.innovations(Polynomials(orders, model.x[: orders.plant]))
+        return self.innovations(Polynomials(orders, model.x[: orders.plant]))
+
+    def curvature(self, model: Polynomials) -> float:
+        """The share of the innovations' variance that squares and cubes of the latest signals would explain."""
+        whitened = []
+        for signals, known in zip(self.signals, self.weights, strict=True):
+            equations = self.equations(model.orders, signals)
+            inputs = [self._lags(u, lag, 1) for u, lag in zip(signals.T, model.orders.lags, strict=False)]
+            latest = np.hstack([*inputs, self._lags(signals[:, -1], 1, 1)])
+            terms = np.hstack([equations[:, :-1], latest**2, latest**3])
+            whitened.append(filtered(*model.whitening, terms)[known])
+        rows = np.column_stack([np.vstack(whitened), self.innovations(model)])
+        straight = np.delete(rows, np.s_[model.orders.plant : -1], axis=1)
+        left = [np.var(own @ np.append(_solved(own), 1.0)) for own in (rows, straight)]
+        return float(1 - left[0] / (left[1] or 1.0))
 
     def innovations(self, model: Polynomials, errors: Sequence[Array] | None = None) -> Array:
         """The model's own or, by its noise model, those of another one with these free-run `errors` in each record."""

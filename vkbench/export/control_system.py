@@ -29,7 +29,7 @@ def control_system(model: Runnable, continuous: bool, order: int | None, dead_ti
     if len(step.kept) <= _MOST_DENSE_STATES and _is_proportional(model):
         matrices = step.matrices()
         if dead_time_apart:
-            matrices, dead_time = linear.without_dead_time(matrices)
+            matrices, dead_time = linear.without_dead_time(matrices, model.dead_times)
         if order is not None:
             matrices = linear.reduced(matrices, whole_number("order", order))
         a, b, c, d = linear.continuous(matrices) if continuous else matrices

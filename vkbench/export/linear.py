@@ -6,7 +6,7 @@ Time is in samples, and the signals are scaled to similar sizes.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,15 +31,22 @@ class Linear(NamedTuple):
     d: Array
 
 
-def without_dead_time(system: Linear) -> tuple[Linear, np.ndarray]:
-    """And each input's dead time: the samples for which no output answers it, less the one that sampling takes."""
+def without_dead_time(system: Linear, least: Sequence[int]) -> tuple[Linear, np.ndarray]:
+    """And each input's dead time: the samples for which no output answers it, less the one that sampling takes.
+
+    What answers within the `least` dead time is put off until its end, which keeps the static gain.
+    """
     a, b, c, d = system
-    b, dead_time = b.copy(), np.zeros(b.shape[1], dtype=int)
-    for column in np.flatnonzero(~d.any(axis=0)):
+    b, d, dead_time = b.copy(), d.copy(), np.array(least)
+    for column, samples in enumerate(least):
+        for _ in range(samples):
+            b[:, column], d[:, column] = a @ b[:, column], d[:, column] + c @ b[:, column]
+    for column in np.flatnonzero(~d.any(axis=0)).tolist():
         moved = b[:, column]
         for samples in range(len(a)):
             if (c @ moved).any():
-                b[:, column], dead_time[column] = moved, samples
+                b[:, column] = moved
+                dead_time[column] += samples
                 break
             moved = a @ moved
     kept = reached(a, b)

@@ -14,7 +14,7 @@ from ..writing import protect_other_files, user_path, write_text
 from .fields import Field, plain
 from .migration import from_version_1
 
-FORMAT, VERSION = "vkbench model", 2
+FORMAT, VERSION = "vkbench model", 3
 _LARGEST_FILE = 200_000_000
 _LONGEST_LINE = 200
 
@@ -63,6 +63,7 @@ def read(path: str | os.PathLike[str], kind: type[Stored]) -> Stored:
         )
     try:
         file = Field(document, "file")
+        # Version 2 lacks only entries that have defaults.
         is_old, body = file["version"].whole(1, VERSION) == 1, Field(file["model"].value, "model")
         model = _checked(Field(from_version_1(body), "model") if is_old else body, kind)
         if file["sha256"].of(str) != checksum(document["model"]):

@@ -24,6 +24,7 @@ class Runnable(NamedTuple):
     watch: Callable[[Array], None]  # warns of inputs beyond the range
     predictors: Sequence[Predictor]
     unstable: Sequence[bool]  # for each output
+    dead_times: Sequence[int]  # the least of each input, in samples
 
     def outputs(self, u: Array) -> Array:
         """A run from the start, in the user's units."""

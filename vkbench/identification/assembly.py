@@ -10,7 +10,6 @@ import numpy as np
 
 from ..data import Data, as_columns
 from ..estimation.arrangement import Validation
-from ..estimation.examination import Examined
 from ..estimation.experiment import Experiment
 from ..estimation.noise import mean_square
 from ..model import Model
@@ -20,27 +19,25 @@ from ..model.summary import describe
 from ..model.training import scored_on
 from ..systems.ensemble import Vote, blended
 from ..systems.system import Structure
+from .committee import Committee, Members
 from .finalists import Finalist
-
-Members = Sequence[tuple[float, Finalist]]
 
 
 def assembled(
     data: Data,
-    checked: Examined,
     whole: Experiment,
     finalists: Sequence[Finalist],
-    committees: Sequence[Members],
+    committees: Sequence[Committee],
     validation: Validation | None,
     robust: bool,
     closed_loop: bool,
     notes: Sequence[str],
 ) -> Model:
-    """`committees` has the members for each output. With no `validation`, the search was cut short."""
-    parts = list(dict.fromkeys(own for members in committees for _, own in members))
+    """`committees` has one for each output. With no `validation`, the search was cut short."""
+    parts = list(dict.fromkeys(own for each in committees for _, own in each.members))
     targets = []
-    for column, (name, members) in enumerate(zip(data.output_names, committees, strict=True)):
-        scale, known = float(whole.scaling.y_scale[column]), as_columns(checked.data.y)[:, column]
+    for column, (name, (members, panel)) in enumerate(zip(data.output_names, committees, strict=True)):
+        scale, known = float(whole.scaling.y_scale[column]), as_columns(data.y)[:, column]
         findings = Findings(
             data.label,
             int(np.count_nonzero(~np.isnan(known))),
@@ -54,37 +51,41 @@ def assembled(
         )
         if validation:
             findings = _with_errors(
-                findings, column, members, [f for f in finalists if column in f.columns], scale
+                findings, column, members, panel, [f for f in finalists if column in f.columns], scale
             )
         findings = replace(
             findings,
-            expected_rmse=math.hypot(
-                findings.held_out_rmse or findings.expected_rmse or 0.0, checked.drifts[column]
-            ),
-            notes=(*checked.notes[column], *notes, *_notes(data, whole, findings, members)),
+            expected_rmse=findings.held_out_rmse or findings.expected_rmse,
+            notes=(*notes, *_notes(data, whole, findings, members)),
         )
         votes = tuple(Vote(parts.index(own), own.columns.index(column), weight) for weight, own in members)
         targets.append(Target(name, votes, findings))
     signals = data.input_names, data.dt, whole.input_range, whole.scaling, whole.rest
     kept = tuple(own.part for own in parts)
-    return scored_on(Model(*signals, tuple(targets), kept, data.decimation), checked.with_drift, lazily=False)
+    return scored_on(Model(*signals, tuple(targets), kept, data.decimation), data, lazily=False)
 
 
 def _with_errors(
-    findings: Findings, column: int, members: Members, finalists: Sequence[Finalist], scale: float
+    findings: Findings,
+    column: int,
+    members: Members,
+    panel: Members,
+    finalists: Sequence[Finalist],
+    scale: float,
 ) -> Findings:
-    weights = {own: weight for weight, own in members}
+    weights, says = ({own: weight for weight, own in group} for group in (members, panel))
     tried = [
         Tried(
             own.part.system.structure.value,
             describe(own.part.system) + "; learned prior" * own.candidate.is_learned,
             round(own.candidate.parameters),
-            scale * math.sqrt(mean_square(own.own(column))),
+            scale * math.sqrt(mean_square(own.residuals_of(column))),
             True,
             own is members[0][1],
             weights.get(own, 0.0),
             own.part,
             own.columns.index(column),
+            says.get(own, 0.0),
         )
         for own in finalists
     ]
@@ -95,7 +96,7 @@ def _with_errors(
             default=None,
         )
 
-    together = blended(np.column_stack([own.own(column) for own in weights]), list(weights.values()))
+    together = blended(np.column_stack([own.residuals_of(column) for own in weights]), list(weights.values()))
     return replace(
         findings,
         held_out_rmse=scale * math.sqrt(mean_square(together)),
@@ -107,13 +108,17 @@ def _with_errors(
 
 def _notes(data: Data, whole: Experiment, findings: Findings, members: Members) -> list[str]:
     leader, notes = members[0][1], []
-    used = {channel.source for _, own in members for channel in own.part.system.inputs}
-    if leader.part.system.structure is Structure.CONSTANT:
-        notes.append("No candidate beats the mean of the output on held-out data, so the model is that mean.")
-    elif not findings.closed_loop and (findings.held_out_rmse or 0.0) >= (
-        findings.mean_held_out_rmse or math.inf
-    ):
-        notes.append("No candidate beats the mean of the output on held-out data: do not rely on this model.")
+    systems = (own.part.system for _, own in members)
+    used = {
+        c.source for system in systems if system.structure is not Structure.CONSTANT for c in system.inputs
+    }
+    mean = findings.mean_held_out_rmse
+    if not used:
+        notes.append(
+            "No candidate beats the mean of the output by more than chance, so the model is that mean."
+        )
+    elif mean and not findings.closed_loop and (findings.held_out_rmse or 0.0) >= mean:
+        notes.append("This model does not beat the mean of the output on held-out data: do not rely on it.")
     elif dropped := [name for column, name in enumerate(data.input_names) if column not in used]:
         notes.append(f"Inputs dropped, since held-out error is no worse without them: {', '.join(dropped)}.")
     if leader.samples < 0.9 * whole.length:

@@ -26,7 +26,6 @@ _ON_INPUT_BASES = (
     "wiener",
     "parallel wiener",
 )  # whose only memory is the inputs' bases
-_PILOT = ("linear", "volterra", "wiener", "hammerstein")
 _KINDS = {"laguerre": Laguerre, "kautz": Kautz, "gobf": GOBF}
 
 
@@ -132,19 +131,6 @@ class Choices:
         """For only these inputs, and with no direct term."""
         kept: list[Any] = [[own[k] for k in inputs] for own in (self.bases, self.sizes, self.delays)]
         return replace(self, bases=kept[0], sizes=kept[1], delays=kept[2], feedthroughs=[False] * len(inputs))
-
-    def for_pilot(self) -> Choices:
-        """Those of a quick first search, which keeps only the delays and the ban on a direct term."""
-        none: list[Any] = [None] * len(self.delays)
-        return Choices(
-            none,
-            none,
-            self.delays,
-            [False if own is False else None for own in self.feedthroughs],
-            None,
-            _PILOT,
-            frozenset(Structure),
-        )
 
     def wants(self, *names: str) -> bool:
         return any(name in self.names for name in names)

@@ -15,6 +15,7 @@ import numpy as np
 
 from ..checks import Array
 from ..estimation.estimate import Estimate
+from ..estimation.experiment import Experiment
 from ..estimation.noise import WILD, Noise
 from . import settings
 
@@ -66,7 +67,7 @@ class Criterion(NamedTuple):
         return cls(
             error.log,
             settings.STRUCTURE_PRICE * cost + settings.UNSETTLED_PRICE * unsettled,
-            parameter_price(estimate),
+            price_for(estimate),
             parameters + cost + settings.CHOICE_PARAMETERS * choices,
         )
 
@@ -80,10 +81,14 @@ class Criterion(NamedTuple):
         return gap + math.sqrt(self.price * other.price) * (other.parameters - self.parameters)
 
 
-def parameter_price(estimate: Estimate) -> float:
-    """A share of BIC's log(N) / N, in which slow residuals count as fewer samples."""
-    prior, experiment = estimate.prior, estimate.experiment
+def price_for(estimate: Estimate) -> float:
+    prior = estimate.prior
     noise = Noise.of(estimate.residuals()[:, 0]) if prior.coloured else prior.noise
+    return parameter_price(noise, estimate.experiment)
+
+
+def parameter_price(noise: Noise, experiment: Experiment) -> float:
+    """A share of BIC's log(N) / N, in which slow residuals count as fewer samples."""
     shared = noise.correlation * experiment.correlation
     memory = min(max((1 + shared) / (1 - shared), 1.0), settings.LONGEST_MEMORY)
     return settings.PARAMETER_PRICE * math.log(experiment.samples) * memory / experiment.samples

@@ -27,7 +27,6 @@ class Stage(Enum):
     SCAN = "linear models"
     LINEAR = "trying each family"
     FILTERS = "trying more blocks"
-    LEADERS = "simplifying"
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,6 @@ class Known:
     realisations: Realisations
     baseline: Candidate | None = None
     leaders: Sequence[Candidate] = ()
-    newest: Sequence[Candidate] = ()  # those of them that the last stage found
 
     @property
     def linear(self) -> Candidate:
@@ -104,4 +102,4 @@ class Family(ABC):
 
     def kind(self, candidate: Candidate) -> Hashable:
         """Of candidates of one kind, only the best is a finalist, so that a committee's members differ."""
-        return candidate.system.structure, candidate.is_learned
+        return candidate.system.structure, candidate.is_learned, bool(candidate.system.spline)

@@ -21,7 +21,7 @@ from ..systems.system import System
 from . import settings
 from .candidate import Candidate, Neighbours
 from .choices import Choices
-from .criterion import Criterion, Error, parameter_price, priced_parameters
+from .criterion import Criterion, Error, price_for, priced_parameters
 
 
 class Stopped(Exception):
@@ -127,7 +127,7 @@ class Fitter:
             point = problem.evaluate(problem.start)
             hessian, gradient = point.normal_equations()
             predicted = point.cost - float(gradient @ Cholesky(hessian, 1e-9).solve(gradient))
-            price = settings.SCREENING_PRICE * parameter_price(estimate)
+            price = settings.SCREENING_PRICE * price_for(estimate)
             promises.append(math.log(max(predicted, 1e-12 * point.cost, 1e-300)) + price * len(gradient))
         return [options[k] for k in np.argsort(promises, kind="stable")[:count]]
 

@@ -6,8 +6,6 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
-from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -24,25 +22,21 @@ from ..checks import (
 )
 from ..compiled import as_executor
 from ..data import Data, as_columns
-from ..estimation.arrangement import arranged
-from ..estimation.examination import Examined, examined
+from ..estimation.disturbance import undisturbed
+from ..estimation.examination import error_codes
 from ..estimation.experiment import Experiment
 from ..estimation.subspace import most_states
+from ..estimation.wraps import require_unwrapped
 from ..fitting import LOSSES
 from ..model import Model
 from ..systems.bases import Basis
 from ..systems.structure import PerInput, require_flag
 from . import settings
-from .assembly import assembled
 from .choices import Choices
-from .closed_loop import ClosedLoop, closed_loop_of
+from .explanations import Request, explained
 from .families import FAMILIES
-from .fitter import Stopped
-from .job import Job
-from .polynomial_models import unstable_model
-from .runner import Runner, running
+from .runner import running
 from .runs import as_one
-from .watching import Watcher
 from .workers import Workers
 
 _STRUCTURES = {family.name: family.structures for family in reversed(FAMILIES)}
@@ -93,7 +87,7 @@ def identify(
     reference : str, int or list, optional
         Which of the data's inputs is the controller's set point. It helps the fit, and is no input of the model.
     loss : "squares" or "entropy"
-        Minimum error entropy is for outputs with outliers.
+        What the finalists' last fit minimises. Either way, outliers that no model explains are left out.
     seed : int
         The same seed gives the same model, unless the time budget runs out.
     time_budget : float, optional
@@ -126,68 +120,10 @@ def identify(
     require_callback(callback)
     seed, executor = whole_number("seed", seed), as_executor(require_executor(executor))
     _require_samples(data, choices)
+    require_unwrapped(undisturbed(data, disturbances := error_codes(data)))
     with running(choices, seed, progress, Workers(executor, data.u.size + data.y.size)) as runner:
-        checked = examined(data)
-        try:
-            loop = (
-                None
-                if closed_loop is False
-                else closed_loop_of(runner, checked.with_drift, bool(closed_loop), references, began + budget)
-            )
-        except Stopped:
-            raise KeyboardInterrupt from None
-        search = partial(_searched, runner, robust=robust, deadline=began + budget, callback=callback)
-        if loop is None:
-            return search(data, checked, None)
-        data, runner.choices = data.with_inputs(loop.inputs), choices.under_feedback(loop.inputs)
-        return _under_feedback(data, loop, runner.choices, search)
-
-
-def _searched(
-    runner: Runner,
-    data: Data,
-    checked: Examined,
-    loop: ClosedLoop | None,
-    robust: bool,
-    deadline: float,
-    callback: Callable[[Model], Any] | None,
-) -> Model:
-    measured = arranged(Experiment.of(checked.data))
-    drifts = (checked.drifts / measured.scaling.y_scale) ** 2
-    job = Job(runner, drifts, measured, robust, deadline, loop.models if loop else ())
-    assemble = partial(assembled, data, checked, measured, robust=robust, closed_loop=bool(loop))
-
-    def unfinished(cause: str) -> Model:
-        return assemble(
-            [], job.best_so_far(), None, notes=[f"{cause}: this is the best model found until then."]
-        )
-
-    if callback:
-        runner.watcher = Watcher(job, lambda: callback(unfinished("Taken during the search")))
-    try:
-        return assemble(*job.complete(), notes=[])
-    except Stopped:
-        return unfinished("Interrupted" if runner.interrupted.is_set() else "The time budget ran out")
-
-
-def _under_feedback(data: Data, loop: ClosedLoop, choices: Choices, search: Callable[..., Model]) -> Model:
-    """An unstable output has its linear model. For the others, the search looks for more."""
-
-    def checked(columns: list[int]) -> Examined:
-        own = examined(data.with_outputs(columns), closed_loop=True)
-        return own._replace(
-            notes=[[*loop.notes(k), *notes] for k, notes in zip(columns, own.notes, strict=True)]
-        )
-
-    models = {}
-    for column, linear in enumerate(loop.models):
-        if linear.model.is_unstable:
-            own = checked([column])
-            models[data.output_names[column]] = unstable_model(own.data, linear, choices, own.notes[0])
-    if stable := [column for column, name in enumerate(data.output_names) if name not in models]:
-        rest = replace(loop, models=[loop.models[column] for column in stable])
-        models |= search(data.with_outputs(stable), checked(stable), rest).outputs
-    return Model.joined([models[name] for name in data.output_names])
+        request = Request(runner, choices, closed_loop, references, robust, began + budget, callback)
+        return explained(request, data, disturbances)
 
 
 def _references(data: Data, reference: Any, closed_loop: bool | None) -> list[int]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,21 +10,22 @@ import numpy as np
 
 from .. import limits
 from ..checks import Array
+from ..compiled.cholesky import Cholesky
 from ..data import Data
 from ..entropy import select_inputs
-from ..estimation.estimate import Estimate
 from ..estimation.examination import correlations, period_of
-from ..estimation.experiment import Experiment
-from ..estimation.starts import bridged
-from ..systems.channels import Bank, Channel
-from ..systems.monomials import Monomials, Term, all_monomials
-from ..systems.series import Series
+from ..estimation.experiment import LEAD_IN, Experiment
+from ..estimation.noise import Noise
+from ..estimation.starts import bridged, filtered
+from ..systems.channels import Channel
+from ..systems.monomials import all_monomials
 from . import settings
-from .candidate import Candidate, best_of
-from .criterion import Criterion
+from .criterion import parameter_price
 from .fitter import Fitter
 from .scan import Scan, scan
 from .workers import Task
+
+_RIDGE = 1e-6  # an input's branches overlap
 
 
 def scan_inputs(
@@ -34,56 +34,75 @@ def scan_inputs(
     long_delays: Sequence[int | None],
     selects: bool,
 ) -> list[Scan]:
-    """Of the inputs that selection picks, and of any other that lowers an additive model's held-out error.
+    """Of the inputs that earn their place in an additive model, or that selection picks. `run` runs tasks.
 
-    `run` gives the results of tasks that may run side by side.
+    An input's delay and poles show clearly only once the others are accounted for, so the scans are repeated on what
+    those leave.
     """
 
-    def scanning(source: int, target: Array) -> Task:
-        return partial(
-            _scanned, experiment=experiment, source=source, target=target, near=long_delays[source]
-        )
-
-    waiting = list(range(experiment.n_inputs))
-    first = [scanning(source, experiment.y[:, 0]) for source in waiting]
-    if len(waiting) == 1:
-        return run(first)
-    selected, *latest = (
-        run([partial(_selected, experiment=experiment), *first]) if selects else [[], *run(first)]
-    )
-    scans: dict[int, Scan] = {}
-    branches: list[tuple[Channel, int]] = []
-    best = None
-    while waiting:
-        found = dict(zip(waiting, latest, strict=True))
-        source = max(waiting, key=lambda s: found[s].explained + (s in selected))
-        own = found[source]
-        options = [(own.first_order, 1), (own.second_order, 1), (own.wiener, 2), (own.volterra, 2)]
-        trials = run(
-            [partial(_additive, experiment=experiment, branches=[*branches, own]) for own in options]
-        )
-        trial = best_of(trials)
-        if best is not None and source not in selected and not trial.beats(best):
-            break
-        degrees = [degree for _, degree in [*branches, options[trials.index(trial)]]]
-        branches = list(zip(trial.system.channels, degrees, strict=True))
-        best, left, scans[source] = trial, -trial.estimate.residuals()[:, 0], own
-        waiting.remove(source)
-        # The least promising of many unselected inputs are not scanned again.
-        waiting = sorted(waiting, key=lambda s: -found[s].explained - (s in selected))[
-            : len(selected) + settings.RESCANNED_INPUTS
+    def scanned(targets: dict[int, Array]) -> dict[int, Scan]:
+        tasks: list[Task] = [
+            partial(_scanned, experiment=experiment, source=source, target=target, near=long_delays[source])
+            for source, target in targets.items()
         ]
-        latest = run([scanning(source, left) for source in waiting])
-    assert best
-    again = {}
-    for index, (channel, _) in enumerate(branches[:-1]):
-        # Now that the other inputs are accounted for, this one's delay and poles show more clearly.
-        system = best.system
-        own_terms = system.monomials.exponents[:, system.bank.outputs_of(index)].any(axis=1)
-        others = replace(best.estimate, system=system.with_coefficients(system.coefficients * ~own_terms))
-        again[channel.source] = scanning(channel.source, -others.residuals()[:, 0])
-    scans |= zip(again, run(list(again.values())), strict=True)
-    return [scans[source] for source in sorted(scans)]
+        return dict(zip(targets, run(tasks), strict=True))
+
+    sources, y = range(experiment.n_inputs), experiment.y[:, 0]
+    scans = scanned(dict.fromkeys(sources, y))
+    if len(scans) == 1:
+        return [scans[0]]
+    for _ in range(settings.RESCANS):
+        shares = _additive_shares(experiment, scans)
+        left = y - sum(shares.values())
+        scans = scanned({source: left + shares.get(source, 0.0) for source in sources})
+    useful = set(_additive_shares(experiment, scans))
+    if selects and len(useful) < len(scans):
+        useful |= set(run([partial(_selected, experiment=experiment)])[0])
+    return [scans[source] for source in sorted(useful)]
+
+
+def _selected(fitter: Fitter, experiment: Experiment) -> list[int]:
+    """The inputs on which the output depends, by Rényi dependence. That also sees one that only scales another."""
+    data = Data.from_records([(u, y) for u, y, _ in experiment.part(settings.SCREENING_SAMPLES).records])
+    try:
+        return [data.input_index(name) for name in select_inputs(data).inputs]
+    except ValueError:  # too few rows for so many lags
+        return []
+
+
+def _additive_shares(experiment: Experiment, scans: dict[int, Scan]) -> dict[int, Array]:
+    """Each useful input's part of the output, by a regression from which useless branches are dropped in turn."""
+    branches = [
+        (source, _terms(experiment, channel, degree))
+        for source, own in scans.items()
+        for channel, degree in ((own.first_order, 1), (own.fourth_order, 1), (own.wiener, 2))
+    ]
+    known = ~np.isnan(experiment.y[:, 0]) & (experiment.folds != LEAD_IN)
+    terms = np.vstack([*(own for _, own in branches), experiment.y[:, 0]])
+    centred = terms[:, known] - terms[:, known].mean(axis=1, keepdims=True)
+    gram, owners = centred @ centred.T, np.repeat(range(len(branches)), [len(own) for _, own in branches])
+    kept = list(range(len(branches)))
+    while True:
+        used = np.flatnonzero(np.isin(owners, kept))
+        covariance = Cholesky(gram[np.ix_(used, used)], _RIDGE).inverse()
+        weights = covariance @ gram[used, -1]
+        residuals = centred[-1] - weights @ centred[used]
+        price = parameter_price(Noise.of(residuals), experiment) * (residuals @ residuals)
+        worths = [
+            weights[own] @ np.linalg.solve(covariance[np.ix_(own, own)], weights[own])
+            - price * (own.sum() + settings.CHOICE_PARAMETERS)
+            for own in (owners[used] == branch for branch in kept)
+        ]
+        if len(kept) == 1 or min(worths) > 0:
+            break
+        del kept[int(np.argmin(worths))]
+    sources = np.array([source for source, _ in branches])[owners[used]]
+    return {s: weights[sources == s] @ terms[used[sources == s]] for s in sorted(set(sources.tolist()))}
+
+
+def _terms(experiment: Experiment, channel: Channel, degree: int) -> Array:
+    monomials = all_monomials(channel.size, degree)
+    return monomials.workspace(np.ascontiguousarray(filtered(experiment, [channel])))[1 : len(monomials)]
 
 
 def _scanned(fitter: Fitter, experiment: Experiment, source: int, target: Array, near: int | None) -> Scan:
@@ -115,29 +134,3 @@ def long_delays(experiment: Experiment, fixed: Sequence[int | None]) -> list[int
         )
         found.append(peak if delay is None and is_clear and peak > usual // 2 else None)
     return found
-
-
-def _selected(fitter: Fitter, experiment: Experiment) -> list[int]:
-    """The inputs on which the output depends, by Rényi dependence."""
-    data = Data.from_records([(u, y) for u, y, _ in experiment.part(settings.SCREENING_SAMPLES).records])
-    try:
-        return [data.input_index(name) for name in select_inputs(data).inputs]
-    except ValueError:  # too few rows for so many lags: held-out error alone decides
-        return []
-
-
-def _additive(fitter: Fitter, experiment: Experiment, branches: list[tuple[Channel, int]]) -> Candidate:
-    bank = Bank([channel for channel, _ in branches])
-    terms: list[Term] = [()]
-    for index, (channel, degree) in enumerate(branches):
-        first = bank.outputs_of(index).start
-        terms += [tuple(first + v for v in term) for term in all_monomials(channel.size, degree).terms[1:]]
-    system = Series.of(bank.channels, Monomials(terms, len(bank.taps)))
-    # These models only rank the inputs, so they do not compete. A delay is picked from many, which flatters it.
-    aside = replace(fitter, candidates=[], deadline=np.inf)
-    candidate = aside.assess(Estimate.at_rest(system, experiment), rounds=(6,))
-    parameters = candidate.parameters + settings.CHOICE_PARAMETERS * len(branches)
-    return replace(
-        candidate,
-        criterion=Criterion.of(candidate.estimate, candidate.held_out, parameters, fitter.cost(system)),
-    )

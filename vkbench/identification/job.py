@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,15 +14,14 @@ from ..checks import Array
 from ..estimation.arrangement import Validation
 from ..estimation.experiment import Experiment
 from ..estimation.output_error import GROUPS
-from ..estimation.robust import minimum_entropy, without_outliers, without_spikes
 from ..systems.system import Structure
 from . import settings
-from .assembly import Members
 from .candidate import Candidate, best_of, slowness
+from .committee import Committee, committee
 from .families import cost
 from .families.state_space import first_model
-from .finalists import Finalist, affordable_samples, committee, finalised, judged
-from .fitter import Fitter, Stopped
+from .finalists import Finalist, affordable_samples, finalised, judged
+from .fitter import Fitter
 from .inputs import long_delays, scan_inputs
 from .loop import screening_part, search
 from .neighbours import recoloured
@@ -38,9 +36,8 @@ Columns = tuple[int, ...]
 
 @dataclass
 class Job:
-    """`measured` is the arranged data, and `whole` the same without its outliers if the fit is `robust`.
+    """`whole` is the arranged data, and `drifts` has the variance of the level that was taken off each output.
 
-    `drifts` has the variance of what was taken off each output.
     Under feedback, `unbiased` has each output's linear model by prediction error, and `anchors` those of them that
     the caller's choices allow, as candidates.
     `found` has every candidate of each search, by the outputs that it is for.
@@ -48,7 +45,7 @@ class Job:
 
     runner: Runner
     drifts: Array
-    measured: Experiment
+    whole: Experiment
     robust: bool
     deadline: float
     unbiased: Sequence[Linear] = ()
@@ -56,9 +53,9 @@ class Job:
     anchors: dict[int, Candidate] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.whole, self.all = self.measured, tuple(range(self.measured.n_outputs))
+        self.all = tuple(range(self.whole.n_outputs))
 
-    def complete(self) -> tuple[list[Finalist], list[Members], Validation]:
+    def complete(self) -> tuple[list[Finalist], list[Committee], Validation]:
         """The finalists and each output's committee. Raises Stopped if the budget or the user ends it sooner."""
         runner, choices = self.runner, self.runner.choices
         for column, linear in enumerate(self.unbiased):
@@ -68,8 +65,6 @@ class Job:
         if self.deadline < math.inf or len(self.all) > 1 or runner.watcher:
             first = partial(first_model, experiment=screening_part(self.whole, 0))
             runner.run("a first model", [first], self.found.setdefault(self.all, []))
-        if self.robust:
-            self.whole = self.whole.with_output(np.hstack([self._cleaned(column).y for column in self.all]))
         leaders = sorted(self._leaders(), key=lambda pair: -slowness(pair[0]))
         runner.deadline, runner.effort = self.deadline, 1.0
         if not any(choices.allows(candidate.system) for candidate, _ in leaders):
@@ -81,7 +76,7 @@ class Job:
         validation = self._validation(finalists)
         finalists = self._judged(finalists, validation)
         committees = self._committees(finalists)
-        voting = list(dict.fromkeys(own for members in committees for _, own in members))
+        voting = list(dict.fromkeys(own for each in committees for _, own in each.members))
         work = settings.LAST_FIT_WORK / len(voting)
         members = [
             own
@@ -97,13 +92,13 @@ class Job:
         finalists = [new.get(own, own) for own in finalists]
         return finalists, self._committees(finalists) if new else committees, validation
 
-    def best_so_far(self) -> list[Members]:
+    def best_so_far(self) -> list[Committee]:
         """For each output its best candidate, finished without a last fit."""
         if not (best := self.best_candidates()):
             raise KeyboardInterrupt
         fitter = Fitter(self.runner.choices, cost, 0.0)
         finished = {pair: self._finalising(*pair, None)(fitter) for pair in dict.fromkeys(best)}
-        return [[(1.0, finished[pair])] for pair in best]
+        return [Committee([(1.0, finished[pair])]) for pair in best]
 
     def best_candidates(self) -> list[tuple[Candidate, Columns]]:
         """One for each output, or none while an output has none."""
@@ -175,60 +170,49 @@ class Job:
         screening = screening_part(
             experiment, max(delay or 0 for delay in (*delays, *self.runner.choices.delays))
         )
-        selects = self.deadline - time.time() > settings.SELECTING_SECONDS
         run = partial(self.runner.run, "scanning poles and delays", found=found)
-        return scan_inputs(run, screening, delays, selects)
-
-    def _cleaned(self, column: int) -> Experiment:
-        """One output without the samples that a first, quick model's minimum-entropy fit finds to be outliers."""
-        runner, experiment = self.runner, self.measured.of_outputs([column])
-        choices, cleaned, found = runner.choices, without_spikes(experiment), list[Candidate]()
-        runner.choices, runner.deadline = (
-            choices.for_pilot(),
-            time.time() + (self.deadline - time.time()) / (3 * len(self.all)),
-        )
-        with suppress(Stopped):
-            search(runner, cleaned, self._scans(cleaned, found), found)
-        runner.choices = choices
-        if runner.interrupted.is_set():
-            raise Stopped
-        best = best_of(found)
-        return without_outliers(experiment, minimum_entropy(best.estimate.on(experiment), best.free))
+        return scan_inputs(run, screening, delays, self.deadline - time.time() > settings.SELECTING_SECONDS)
 
     def _finalising(self, candidate: Candidate, columns: Columns, work: float | None) -> Task:
         if self.unbiased and not candidate.estimate.prior.coloured:
             candidate = replace(candidate, estimate=recoloured(candidate.estimate))
-        measured = self.measured.of_outputs(list(columns)) if self.robust and len(columns) == 1 else None
         whole = self.whole.of_outputs(list(columns))
         return partial(
             finalised,
             candidate=candidate,
             columns=columns,
             whole=whole,
-            measured=measured,
+            robust=self.robust and len(columns) == 1,
             work=work,
             drifts=self.drifts[list(columns)],
         )
 
     def _validation(self, finalists: list[Finalist]) -> Validation:
-        """The window is what the typical finalist needs, but leaves most of each record to be scored."""
+        """The window is what the typical finalist needs, but leaves most of each record to be scored.
+
+        On long data, the samples that the search never used do the judging.
+        """
         longest, delay = (
             max(len(r.y) for r in self.whole.records),
             max(own.part.system.delay for own in finalists),
         )
         needed = int(np.median([own.part.warmup - own.part.system.delay for own in finalists]))
         window = max(min(needed, (longest - delay) // 10), 1)
-        return Validation(settings.VALIDATION_SAMPLES, delay + window, window)
+        searched = [own.candidate.estimate.experiment.places for own in finalists]
+        used = tuple(sorted({place for places in searched for place in places}))
+        left = self.whole.length - sum(stop - start for _, start, stop in used)
+        are_spare = all(searched) and left > settings.VALIDATION_SAMPLES
+        return Validation(settings.VALIDATION_SAMPLES, delay + window, window, used if are_spare else ())
 
     def _judged(self, finalists: list[Finalist], validation: Validation) -> list[Finalist]:
-        experiment = validation.of(self.measured)
+        experiment = validation.of(self.whole)
         judge = partial(judged, window=validation.window, robust=self.robust)
         tasks: list[Task] = [
             partial(judge, finalist=f, experiment=experiment.of_outputs(list(f.columns))) for f in finalists
         ]
         return self.runner.run("checking the finalists", tasks)
 
-    def _committees(self, finalists: list[Finalist]) -> list[Members]:
+    def _committees(self, finalists: list[Finalist]) -> list[Committee]:
         choices = self.runner.choices
         allowed = [own for own in finalists if choices.allows(own.part.system)]
         # A controller holds the output near its mean, which can then beat the right model's free run.

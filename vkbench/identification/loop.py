@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,9 +15,10 @@ from ..systems.series import Series
 from ..systems.system import Structure
 from . import settings
 from .candidate import Candidate, best_of, ranked, slowness
-from .families import FAMILIES, cost, family_of
+from .families import FAMILIES, family_of
 from .families.linear import mean_only
 from .family import Known, Stage
+from .finalists import is_polynomial
 from .fitter import Fitter
 from .realisations import realise
 from .runner import Runner
@@ -66,7 +68,7 @@ def search(
         ]
         newest = _started_and_improved(runner, stage, starts, known, found)
         if known.baseline:
-            known = replace(known, leaders=ranked([*known.leaders, *newest]), newest=newest)
+            known = replace(known, leaders=ranked([*known.leaders, *newest]))
         elif newest:
             known = replace(
                 known, baseline=best_of([c for c in newest if isinstance(c.system, Series)] or newest)
@@ -142,44 +144,18 @@ def _hopeful(runner: Runner, started: Sequence[Candidate], known: Known) -> list
 
 
 def _leaders(runner: Runner, candidates: Sequence[Candidate]) -> list[Candidate]:
-    """The best of each kind that may join a committee; and the best linear model, which is the baseline."""
-    allowed = [
-        c
-        for c in candidates
-        if runner.choices.allows(c.system) and c.system.structure is not Structure.CONSTANT
-    ]
-    chosen = _best_of_each_kind(ranked(allowed))[: settings.FINALISTS_BY_CRITERION]
-    by_error = _best_of_each_kind(sorted(allowed, key=lambda c: c.held_out.log))
-    for is_series in (True, False):
-        own = [c for c in by_error if isinstance(c.system, Series) == is_series]
-        reach = settings.MEMBER_REACH**2 * by_error[0].error if by_error else 0.0
-        chosen += [
-            c
-            for place, c in enumerate(own[: settings.FINALISTS_BY_ERROR])
-            if c.error < reach * (place > 1 or settings.SECOND_OPINION)
-        ]
-    # The simplest structure that does as well may have more parameters than others, and still be the one to trust.
-    alike = [c for c in by_error if c.error < settings.LEADER_REACH * by_error[0].error]
-    chosen += sorted(alike, key=lambda c: cost(c.system))[:1]
+    """The best of each kind, of the best few kinds; and of each kind of linear model, which are the baseline."""
+    fitted = ranked(c for c in candidates if c.system.structure is not Structure.CONSTANT)
+    allowed = _best_of_each_kind([c for c in fitted if runner.choices.allows(c.system)])
+    errors = {
+        c: c.held_out.log + math.log(settings.POLYNOMIAL_RISK) * is_polynomial(c.system) for c in allowed
+    }
+    reach = min(errors.values(), default=0.0) + 2 * math.log(settings.FINALIST_REACH)
+    allowed = sorted((c for c in allowed if errors[c] < reach), key=errors.__getitem__)
     linear = [
-        c
-        for c in candidates
-        if c.system.structure is Structure.LINEAR and c.estimate.experiment.n_outputs == 1
+        c for c in fitted if c.system.structure is Structure.LINEAR and c.estimate.experiment.n_outputs == 1
     ]
-    distinct: list[Candidate] = []
-    for candidate in chosen + (
-        [best_of(linear), min(linear, key=lambda c: c.held_out.log)] if linear else []
-    ):
-        if not any(_are_twins(candidate, other) for other in distinct):
-            distinct.append(candidate)
-    return distinct
-
-
-def _are_twins(one: Candidate, other: Candidate) -> bool:
-    """Of one kind and about as good. Both in a committee would count one opinion twice."""
-    family = family_of(one.system)
-    is_alike = family is family_of(other.system) and family.kind(one) == family.kind(other)
-    return is_alike and abs(one.held_out.log - other.held_out.log) < settings.TWINS
+    return list(dict.fromkeys([*allowed[: settings.FINALISTS], *_best_of_each_kind(linear)[:2]]))
 
 
 def _best_of_each_kind(ordered: Sequence[Candidate]) -> list[Candidate]:

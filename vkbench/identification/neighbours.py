@@ -12,7 +12,7 @@ from ..checks import Array
 from ..estimation.estimate import Estimate
 from ..estimation.experiment import Experiment
 from ..estimation.reshaping import untied, with_channel, with_channels, with_spline, with_terms
-from ..systems.bases import GOBF, Basis, Kautz, Laguerre, no_slower_than, section_poles, section_with
+from ..systems.bases import GOBF, Basis, Kautz, Laguerre, no_slower_than, section_with
 from ..systems.cascade import Section
 from ..systems.channels import STATIC_MAP, Channel
 from ..systems.curves import Limit
@@ -31,7 +31,7 @@ def most_terms(experiment: Experiment) -> int:
 
 def of_filters(*longer: Neighbours) -> tuple[Neighbours, ...]:
     """All the changes to poles and delays, with the given ways to lengthen a basis."""
-    return slow_down, shift(-1), shift(1), *longer, delay_to_lag, toggle_feedthrough, untie, shorten
+    return shift(-1), shift(1), *longer, delay_to_lag, toggle_feedthrough, untie, shorten
 
 
 def _changed(candidate: Candidate, index: int, **changes: object) -> Iterator[Estimate]:
@@ -120,23 +120,6 @@ def untie(candidate: Candidate) -> Iterator[Estimate]:
                 candidate, index, basis=GOBF.from_sections([section_with([p, q]), *others])
             ):
                 yield _matched(estimate, candidate.estimate)
-
-
-def slow_down(candidate: Candidate) -> Iterator[Estimate]:
-    """Poles that are held back at the drift rate, let past it; or those past it, brought back."""
-    estimate, rate = candidate.estimate, candidate.estimate.experiment.drift_rate
-
-    def moved(section: Section) -> Section:
-        if estimate.slow_poles():
-            return no_slower_than(section, rate)
-        return section_with([p**0.6 if abs(1 - p) < 1.2 * rate else p for p in section_poles(section)])
-
-    if estimate.slow_poles(1.2):
-        channels = tuple(
-            replace(c, basis=c.basis.moved(map(moved, c.basis.sections))) if c.basis and not c.pinned else c
-            for c in estimate.system.channels
-        )
-        yield replace(estimate, system=replace(estimate.system, channels=channels))
 
 
 def shift(direction: int, steps: tuple[int, ...] = settings.DELAY_STEPS) -> Neighbours:

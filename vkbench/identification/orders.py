@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,29 +32,27 @@ class Linear:
     @cached_property
     def is_determined(self) -> bool:
         """Whether the inputs beat a noise model alone, and the close rivals agree on which way one of them acts."""
-        reach, samples = self.tried[0].criterion + settings.RIVAL_REACH, 2 * self.problem.first
-        responses = [own.step_responses(samples).sum(axis=1) for own in self.tried if own.criterion < reach]
-        alone = (self._fitted(poles=0, taps=0, moving=n, recursive=n) for n in settings.NOISE_ALONE)
-        return bool((np.ptp(np.sign(responses), axis=0) == 0).any()) and all(
-            own.criterion > reach for own in alone
-        )
+        reach = self.tried[0].criterion + settings.RIVAL_REACH
+        directions = [self._directions(own) for own in self.tried if own.criterion < reach]
+        alone = (self._fitted(poles=0, taps=0, moving=n - 1, recursive=n) for n in settings.NOISE_ALONE)
+        return bool((np.ptp(directions, axis=0) == 0).any()) and all(own.criterion > reach for own in alone)
 
     @property
-    def is_plainly_unstable(self) -> bool:
-        """Whether neither an integrator nor a stable model comes close."""
-        if not self.model.is_unstable:
-            return False
-        others = (
-            _integrating(self.problem, self.tried[0]),
-            *(own for own in self.tried if not own.is_unstable),
-        )
-        return min(own.variance for own in others) > settings.PLAINLY_UNSTABLE * self.tried[0].variance
+    def misses_a_curve(self) -> bool:
+        return self.problem.samples * self.problem.curvature(self.model) > settings.CURVE_EVIDENCE
 
     @property
-    def shrinkage(self) -> float:
-        """The share of the model's gain that a free-run fit would give up, to explain some of the disturbance."""
-        y, run = self.problem.free_run(self.model)
-        return float(np.cov(run, run - y)[0, 1] / (run.var() or 1.0))
+    def directions(self) -> Array:
+        """Which way each input acts: the sign of the area under the start of its step response."""
+        return self._directions(self.model)
+
+    def _directions(self, model: Polynomials) -> Array:
+        return np.sign(model.step_responses(2 * self.problem.first).sum(axis=1))
+
+    @property
+    def free_run_error(self) -> float:
+        """The training RMSE, in scaled units."""
+        return math.inf if self.model.is_unstable else float(np.std(self.problem.free_run_errors(self.model)))
 
     def evidence_for(self, system: System, row: int) -> float:
         """χ² of the gain in one-step error on the way from the model to one output of another `system`.

@@ -57,7 +57,7 @@ def candidate_of(fitter: Fitter, model: Polynomials, experiment: Experiment) -> 
     )
 
 
-def unstable_model(data: Data, linear: Linear, choices: Choices, notes: list[str]) -> Model:
+def unstable_model(data: Data, linear: Linear, choices: Choices) -> Model:
     """Of the one output of `data`."""
     model, whole = linear.model, Experiment.of(data)
     if not choices.allows(system := state_space(model, choices)):
@@ -72,10 +72,7 @@ def unstable_model(data: Data, linear: Linear, choices: Choices, notes: list[str
         data.label,
         whole.samples,
         "identify",
-        notes=(
-            *notes,
-            "The model is unstable, so it is judged by prediction: its errors are one step ahead.",
-        ),
+        notes=("The model is unstable, so it is judged by prediction: its errors are one step ahead.",),
         output_range=(float(np.nanmin(y)), float(np.nanmax(y))),
         searched=True,
         closed_loop=True,

@@ -16,7 +16,7 @@ from ..systems.channels import Channel
 from ..systems.state_space import StateSpace
 from ..systems.weights import Integrator
 from . import settings
-from .criterion import parameter_price, priced_parameters
+from .criterion import price_for, priced_parameters
 from .fitter import Fitter
 
 Ranked = list[tuple[float, Estimate[StateSpace]]]
@@ -33,7 +33,7 @@ class Realisations:
         """Groups of models worth a full fit."""
         return [
             *([own] for _, own in self.settling[: settings.LINEAR_ORDERS]),
-            [own for _, own in self.integrating[:2]],
+            [own for _, own in self.integrating],  # an integrator magnifies the errors that a fit would mend
         ]
 
     def for_units(self) -> list[Estimate[StateSpace]]:
@@ -54,15 +54,15 @@ class Realisations:
 def realise(
     fitter: Fitter, experiment: Experiment, scanned: Sequence[Channel], highest_order: int
 ) -> Realisations:
-    size, channels = fitter.choices.states, _wiring(fitter, experiment, scanned)
-    subspace = Subspace(experiment, channels, size or highest_order)
-    settling = ranked_orders(
-        fitter,
-        experiment,
-        channels,
-        subspace,
-        [size] if size else [order for order in settings.ORDERS if order <= highest_order],
-    )
+    size, settling = fitter.choices.states, dict[int, tuple[float, Estimate[StateSpace]]]()
+    orders: Sequence[int] = [size] if size else [order for order in settings.ORDERS if order <= highest_order]
+    found: Ranked = []
+    for channels in _wirings(fitter, experiment, scanned):
+        found += ranked_orders(
+            fitter, experiment, channels, Subspace(experiment, channels, size or highest_order), orders
+        )
+    for score, estimate in sorted(found, key=lambda pair: pair[0]):
+        settling.setdefault(estimate.system.order, (score, estimate))
     integrating: Ranked = []
     changes = experiment
     for order in (1, 2):
@@ -73,22 +73,20 @@ def realise(
         changes = experiment.with_output(y)
         orders = [size - order] if size else settings.INTEGRATING_ORDERS
         rates = changes.with_output(y / gain)
-        channels = _wiring(
-            fitter, rates, scanned
-        )  # a model that settles takes an integrator's lag for a delay
+        # A model that settles takes an integrator's lag for a delay, so these are wired afresh.
+        channels = _wirings(fitter, rates, scanned)[-1]
         subspace = Subspace(rates, channels, max(orders))
         integrating += ranked_orders(fitter, experiment, channels, subspace, orders, Integrator(order, gain))
-    return Realisations(settling, sorted(integrating, key=lambda pair: pair[0]))
+    return Realisations(list(settling.values()), sorted(integrating, key=lambda pair: pair[0]))
 
 
-def _wiring(fitter: Fitter, experiment: Experiment, scanned: Sequence[Channel]) -> tuple[Channel, ...]:
-    """The scan's inputs with or without its delays, or all the inputs: whichever suits low orders best.
+def _wirings(fitter: Fitter, experiment: Experiment, scanned: Sequence[Channel]) -> list[tuple[Channel, ...]]:
+    """All the inputs without delay; and then the scan's inputs or delays, if they suit low orders better.
 
     A scan can mistake a slow lag for a delay, and miss an input that hardly moves.
     """
-    undelayed = [replace(channel, delay=0) for channel in scanned]
     every = [Channel(source, None) for source in range(experiment.n_inputs)]
-    options = (undelayed, scanned, *[every] * (len(every) <= settings.FEW_INPUTS))
+    options = every, [replace(channel, delay=0) for channel in scanned], scanned
     distinct = list(dict.fromkeys(tuple(map(fitter.choices.unfiltered, channels)) for channels in options))
 
     def score(channels: tuple[Channel, ...]) -> float:
@@ -96,9 +94,9 @@ def _wiring(fitter: Fitter, experiment: Experiment, scanned: Sequence[Channel]) 
         found = ranked_orders(
             fitter, experiment, channels, Subspace(experiment, channels, max(orders)), orders
         )
-        return found[0][0] + settings.WIRING_PRICE * (channels != distinct[0]) if found else math.inf
+        return found[0][0] if found else math.inf
 
-    return min(distinct, key=score) if len(distinct) > 1 else distinct[0]
+    return list(dict.fromkeys([distinct[0], min(distinct, key=score)])) if len(distinct) > 1 else distinct
 
 
 def ranked_orders(
@@ -133,8 +131,7 @@ def ranked_orders(
             )
             own.append(
                 (
-                    log_error
-                    + settings.ORDER_PRICE * parameter_price(estimate) * priced_parameters(parameters),
+                    log_error + settings.ORDER_PRICE * price_for(estimate) * priced_parameters(parameters),
                     estimate,
                 )
             )

@@ -134,7 +134,8 @@ class _Compiling(event.Listener):
 def running(choices: Choices, seed: int, progress: bool | None, workers: Workers) -> Iterator[Runner]:
     """Within the block an interrupt only sets a flag, so that a second one cannot lose the best model."""
     notebook = "ipykernel" in sys.modules
-    shown = notebook or sys.stderr.isatty() if progress is None else progress
+    shown = notebook or bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+    shown = shown and (notebook or sys.stderr is not None)  # under pythonw there is no stream to draw on
     look: dict[str, Any] = {
         "file": sys.stdout if notebook else None,
         "bar_format": "{percentage:3.0f}%|{bar:24}| {elapsed} {desc}",

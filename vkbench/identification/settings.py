@@ -46,29 +46,26 @@ LINEAR_REACH = 0.1  # the same for another linear model, behind the best
 NONLINEAR_GAIN = 0.995  # a starting point must cut the linear model's error at least to this
 MOST_IMPROVED = 7  # starting points in one stage
 MOST_CONFIRMED, CONFIRMING_REACH = 3, math.log(2.0)  # more data seldom closes a wider gap
-FINALISTS_BY_CRITERION = 3  # the likely leaders
-FINALISTS_BY_ERROR = 4  # likely members: of the series, and again of the state-space models
-TWINS = 0.1  # two of one kind that are closer in their errors count as one
-SECOND_OPINION = (
-    10.0  # the best two of each may be this much further behind: the search's errors flatter some
-)
+FINALISTS, FINALIST_REACH = (
+    11,
+    8.0,
+)  # one of a kind; times the least RMSE, since the search's errors flatter some
 
 # The committee
-MEMBER_REACH = 2.5  # times the least held-out RMSE; a worse model only dilutes the others
-IMITATION_REACH = 10.0  # the same for an exact integrator that only its imitations beat
-LAW_WEIGHT = 3.0  # for a polynomial that predicted the largest amplitudes from the others
-MOST_MEMBERS = 7  # each costs a simulation
-LEADER_REACH = 1.5  # the same for the leader, however simple it is
+MOST_MEMBERS = 9  # each costs a simulation
+MEMBER_REACH = 3.0  # times the least held-out RMSE; a worse model only dilutes the others
+WEIGHT_POWER = 1.4  # of the inverse squared error; the bench is flat from 1 to 1.5
+POLYNOMIAL_RISK = 1.6  # on the squared error
+RUNAWAY_RISK = 4.0  # on the squared error, for running away on a new input and for imitating an integrator
+RUNAWAY_SHARE = 0.01  # of that input, spent at a guard
 UNSETTLED_POLE = 1.2  # times the drift rate, at which fits hold poles back
-DISSENT = 0.3  # of the leader's weight: less than a quarter of the whole has no say in the blend
-TESTED_STRETCHES = 12  # long enough to be nearly independent
-CLEARLY, SAME_ERROR = 2.0, 0.1  # standard errors, and a further gap, for an error to be clearly worse
-FLATTERY = 0.8  # the most by which the search's error is believed to lie below a finalist's
-WHITE = 0.8  # the innovations' share of residuals that are only noise
-COMMITTEE_GAIN = 1.06  # on the squared error, below which members are not worth having,
-ALIKE, ALIKE_IF_WHITE = 0.25, 1.0  # if on a new input they also stay so near the leader, in its RMSE
-RUNAWAY_SHARE, RUNAWAY_FACTOR = 0.01, 9.0  # of that input spent at a guard; the factor on the squared error
-NEARLY_EXACT = 1e-8  # of the output's variance: such a leader needs no committee
+LINEARISATIONS = 12  # along the record, to find a loop's typical poles
+DOMINANT = 1 / 3  # of the weight, for a finalist that beats the committee to stand alone
+AS_GOOD = 1.15  # times the committee's squared error
+ALIKE = 0.003  # of the answer to a new input, a difference that is no matter
+WHITE = 0.3  # the correlation between neighbouring residuals that are only noise
+SIMPLE_TEST_REACH = 2.0  # times the committee's RMSE, for a linear model of a few steps or one hit
+NEARLY_EXACT = 1e-8  # of the output's variance: such a model needs no committee
 
 # Fitting a candidate: iterations in each round, with the prior tuned between rounds
 ROUNDS, START_ROUNDS, LAST_ROUNDS = (5, 12), (8, 10), (8, 12)
@@ -86,7 +83,7 @@ SCAN_SAMPLES = 4000  # rows of its regressions
 SCAN_FREQUENCIES, FASTEST_FREQUENCY = 14, 2.6  # rad/sample, just below Nyquist
 SCAN_DAMPINGS = (0.08, 0.3, 0.7, 1.5)  # from a sharp resonance to two real poles
 LATE_PRICE = 0.02  # a periodic input fits as well a period later, so the shorter delay is preferred
-RESCANNED_INPUTS = 8  # of those that input selection did not pick, the most promising
+RESCANS = 2  # of each of several inputs, on what the others leave
 FEW_INPUTS = 8  # up to this many, some starts offer them all
 
 # Neighbours
@@ -127,7 +124,7 @@ ORDERS = (1, 2, 3, 4, 6, 8, 12, 16, 22, 30, 40, 50, 60)  # each about a third mo
 ORDER_PATIENCE = 3  # orders in a row that gain nothing
 ORDER_PRICE = 0.5  # of a parameter's price: the models are not yet refined
 LINEAR_ORDERS = 3  # the best that get a full fit
-WIRING_ORDERS, WIRING_PRICE = (2, 4), 0.2  # these choose delays and inputs, which must gain so much
+WIRING_ORDERS = (2, 4)  # these propose delays and inputs
 INTEGRATING_ORDERS = (0, 1, 2, 4)  # beside the integrator,
 INTEGRATING_CORRELATION = 0.95  # which is tried only for an output this smooth
 UNIT_ORDERS = (1, 2, 3, 4, 6)  # a hidden state may not show in the linear error
@@ -138,6 +135,15 @@ FEWEST_UNIT_ITERATIONS = 10  # so a model too large for this many gets none
 UNIT_PENALTY = 10.0  # noise levels, on a unit that would set a state's rate of change alone
 INPUT_REACH = 0.5  # how far a new unit looks along an input, beside a state
 SHARP_QUANTILES = (0.5, 0.97)  # where a new sharp unit bends
+
+# Disturbances
+MOST_SEARCHES = 3  # as measured, without spikes, and without the level that those hid
+MATERIAL = 2.5  # the factor by which a disturbance must cut the squared error to be taken off
+MOST_JUMPS = 8  # more are a model's own misfit
+DRIFT_KNOTS = 17  # a level that moves faster than these can follow is noise
+SLOW_MODE_EARNS = 0.03  # in the deviance of each sample, against a model with a trend in its place
+EXPLAINING_REACH = 2.0  # the same, by which such a model may start behind
+EXPLAINING_WORK = 0.02  # for one iteration; it bounds the samples
 
 # Under feedback
 FIRST_POLES, HIGHEST_POLYNOMIAL = (1, 2, 3), 6  # a loop's band seldom shows more
@@ -150,9 +156,8 @@ LOOP_WORK, LOOP_OVERHEAD = (
 LOOP_ITERATIONS = 12  # enough to rank a model; one that leads gets more
 LOOP_SAMPLES, LOOP_LAST_SAMPLES = 6000, 100_000  # to choose the orders, and for the last fit
 LAG_SHARE, SHORTEST_LOOP_LAG, LONGEST_LOOP_LAG = 20, 8, 100  # the lags looked at: a twentieth of a record
-NOISE_ALONE = (2, 4)  # the orders of a noise model that could explain the output without the inputs
+NOISE_ALONE = (1, 2, 4)  # the orders of a noise model that could explain the output without the inputs
 RIVAL_REACH = 6.0  # of the criterion, which is a χ²: odds of 20 to 1
 SAME_POLE = 4.0  # χ² at two standard errors, within which the slowest pole is an integrator
-PLAINLY_UNSTABLE = 1.1  # times the one-step variance; a slight misfit can push an integrator past 1
-HARMFUL_BIAS = 0.1  # of the gain; less is within the error of an estimate from closed-loop data
+CURVE_EVIDENCE = 25.0  # χ² on four terms, which chance exceeds once in 20,000 times
 EVIDENCE_A_PARAMETER, LEAST_EVIDENCE = 3.0, 20.0  # χ² that a finalist needs against the linear model

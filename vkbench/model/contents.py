@@ -262,6 +262,18 @@ class Contents:
                 point is None or (len(point) == inputs and np.isfinite(point).all()),
                 "The working point must have a level for each input",
             )
+            dead_times = target.findings.dead_times
+            require(
+                len(dead_times) in (0, inputs) and all(0 <= own <= limits.MAX_DELAY for own in dead_times),
+                "There must be a dead time for each input, or none",
+            )
+            require(
+                len(target.findings.coverage) in (0, inputs),
+                "There must be a coverage for each input, or none",
+            )
+            target.findings.disturbance.check()
+            for coverage in target.findings.coverage:
+                coverage.check()
             if predictor := target.findings.predictor:
                 predictor.check(inputs)
             require(

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..estimation.arrangement import Validation
+from ..estimation.disturbance import Disturbance
 from ..estimation.finishing import Part
 from ..systems.predictor import Predictor
+from .coverage import Coverage
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Tried:
     weight: float = 0.0
     part: Part | None = field(default=None, compare=False, repr=False)
     row: int = 0
+    say: float = 0.0  # its weight in the expected error
 
 
 class _OnFirstUse:
@@ -51,6 +54,9 @@ class Findings:
     output_range : the lowest and the highest training output.
     plain, searched, robust : whether it is the textbook fit, the data chose its poles, and outliers were left out.
     closed_loop : whether the output fed back to the inputs while the data was logged.
+    disturbance : what was taken off the training output, or left out of it, since no model explained it.
+    coverage : for each input, the levels and frequencies that training tried.
+    dead_times : of a linearised committee, the samples for which each input's faint early answer is no real one.
     working_point : the level at which each input typically worked.
     unstable : whether the model is. Its errors are then one step ahead, and otherwise in free run.
     """
@@ -72,6 +78,9 @@ class Findings:
     robust: bool = False
     closed_loop: bool = False
     unstable: bool = False
+    disturbance: Disturbance = Disturbance()
+    coverage: tuple[Coverage, ...] = _OnFirstUse(())  # type: ignore[assignment]
+    dead_times: tuple[int, ...] = ()
     working_point: tuple[float, ...] | None = _OnFirstUse()  # type: ignore[assignment]
     predictor: Predictor | None = _OnFirstUse()  # type: ignore[assignment]
 
@@ -79,5 +88,5 @@ class Findings:
         """A pickle holds the results, and never the training data behind it."""
         return vars(self) | {
             f"_{name}": getattr(self, name)
-            for name in ("training_rmse", "notes", "working_point", "predictor")
+            for name in ("training_rmse", "notes", "working_point", "predictor", "coverage")
         }

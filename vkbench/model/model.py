@@ -20,7 +20,7 @@ from .equilibrium import About, equilibrium, state_of
 from .matching import input_array, matching, output_array
 from .prediction import observers, predictors, require_steps, steps_for
 from .score import Score, score_of_runs
-from .stream import Stream, continued
+from .stream import Stream, continued, panel_of
 from .trust import Run, excess, expected_error, warn_if_far_beyond
 from .validation import validation_score
 
@@ -120,8 +120,8 @@ class Model(Contents):
     def expected_error(self, u: ArrayLike, y_start: ArrayLike | None = None) -> Array:
         """How wrong `simulate` is likely to be on this input: the RMS error to expect at each sample.
 
-        It is the held-out error where the input is like the training data. It grows where a committee's members
-        disagree, a limit holds the model back, or the input or the output leaves its training range.
+        It is the held-out error where the input is like the training data. It grows where the finalists of `identify`
+        disagree, a limit holds the model back, or the input has levels or frequencies that training never tried.
 
         Parameters
         ----------
@@ -141,8 +141,10 @@ class Model(Contents):
         True
         """
         inputs = input_array(self, u)
-        state = Stream.started(self, inputs, output_array(self, y_start)).state
-        scaled = expected_error(self, Run.of(self, self.scaling.inputs(inputs), state))
+        start = output_array(self, y_start)
+        run = Run.of(self, self.scaling.inputs(inputs), Stream.started(self, inputs, start).state)
+        panels = [panel_of(own, inputs, start[:, [k]]) for k, own in enumerate(self.outputs.values())]
+        scaled = expected_error(self, run, panels)
         return self.shaped(scaled * self.scaling.y_scale)
 
     def stream(self, u_start: ArrayLike | None = None, y_start: ArrayLike | None = None) -> Stream:
@@ -443,6 +445,7 @@ class Model(Contents):
             partial(warn_if_far_beyond, self),
             predictors(self),
             [target.findings.unstable for target in self.targets],
+            np.min([t.findings.dead_times or [0] * len(self.input_names) for t in self.targets], axis=0),
         )
 
     def __repr__(self) -> str:

@@ -16,7 +16,7 @@ from ..systems.predictor import Observer
 from .contents import Contents
 from .matching import input_array, output_array
 from .prediction import corrected, observers
-from .trust import Run, warn_if_doubtful
+from .trust import Panel, Run, warn_if_doubtful
 
 _CARRIED_START = 100  # outputs that set the state at the start of the earlier data
 
@@ -110,6 +110,16 @@ class Stream:
         """The outputs for inputs that are known to be finite and of shape (samples, inputs)."""
         y, self.state = self.model.ensemble.run(self.model.scaling.inputs(inputs), self.state)
         return self.model.shaped(self.model.scaling.unscaled_outputs(y))
+
+
+def panel_of(model: Contents, inputs: Array, y_start: Array) -> Panel | None:
+    """The runs of the finalists of a model of one output; None if it has kept none that has a say."""
+    pairs = zip(model.findings.candidates, model.candidates, strict=False)
+    if not (heard := [(tried.say, finalist) for tried, finalist in pairs if tried.say]):
+        return None
+    u = model.scaling.inputs(inputs)
+    runs = [own.ensemble.run(u, Stream.started(own, inputs, y_start).state)[0] for _, own in heard]
+    return Panel(np.array([say for say, _ in heard]), np.hstack(runs))
 
 
 def continued(model: Contents, before: Record, record: Record, steps: int | None) -> Array:

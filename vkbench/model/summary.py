@@ -7,15 +7,21 @@ import html
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from ..systems.bases import Basis, Kautz, Laguerre
 from ..systems.channels import FEEDBACK, STATIC_MAP, Channel
 from ..systems.series import Series
 from ..systems.state_space import StateSpace
+from ..systems.steady import SAME_POLE, distinct_modes, eigenvalues, linearised
 from ..systems.system import System
 from .contents import Contents
+from .equilibrium import equilibrium
+from .findings import Findings
 
 Table = tuple[str, list[str], list[list[str]]]  # caption, headings, rows
 
+_MODES_SHOWN, _CANDIDATES_SHOWN = 4, 4  # so that the summary fits on half a screen
 _FINDINGS = (
     "data",
     "samples",
@@ -105,14 +111,23 @@ def pole_rows(poles: Iterable[complex], dt: float | None) -> list[dict[str, floa
     return rows
 
 
+def leader_modes(model: Contents) -> np.ndarray:
+    """Of the leader, linearised where the plant worked. An integrator is none: the description names it."""
+    leader, system = model.members[0][1], model.system
+    if system.is_linear and not system.has_loop:
+        return distinct_modes(system.poles)[0]
+    point = equilibrium(leader, None)
+    linear = linearised(system.form, leader.scaling.inputs(point.levels), point.parts[leader.leader].state)[0]
+    poles = distinct_modes(eigenvalues(linear.a) if np.isfinite(linear.a).all() else np.empty(0))[0]
+    return poles[np.abs(poles - 1) > SAME_POLE]
+
+
 def as_dict(model: Contents) -> dict[str, Any]:
     if len(model.targets) > 1:
         outputs = {name: as_dict(own) for name, own in model.outputs.items()}
         whole = {"output": model.output_name, "used_inputs": list(model.used_inputs), "outputs": outputs}
         return outputs[model.output_names[0]] | whole
-    findings, system = model.findings, model.system
-    # A series has its poles in its channels. Those of a state-space model are its own: the modes of its linear part.
-    modes = sorted(system.poles, key=lambda pole: abs(1 - pole)) if isinstance(system, StateSpace) else []
+    findings = model.findings
     return {
         "structure": model.structure,
         "description": describe(model.system),
@@ -134,7 +149,7 @@ def as_dict(model: Contents) -> dict[str, Any]:
             }
             for channel in model.system.channels
         ],
-        "modes": pole_rows(modes, model.dt),
+        "modes": pole_rows(leader_modes(model), model.dt),
         "members": [
             {"weight": weight, "structure": member.structure, "description": describe(member.system)}
             for weight, member in model.members
@@ -152,18 +167,30 @@ def _pole_cells(pole: dict[str, float]) -> list[str]:
 
 
 def _parts(model: Contents) -> tuple[str, list[str], list[Table]]:
-    facts, findings, system = as_dict(model), model.findings, model.system
-    title = f"{model.structure[0].upper()}{model.structure[1:]} model of {model.output_name} from "
-    if len(model.members) > 1:
-        title = f"Committee, led by a {model.structure} model, of {model.output_name} from "
+    facts, findings, count = as_dict(model), model.findings, len(model.members)
+    signals = f"of {model.output_name} from {', '.join(model.used_inputs)}"
+    title = f"{model.structure[0].upper()}{model.structure[1:]} model {signals}"
+    if count > 1:
+        title = f"Committee of {count}, led by a {model.structure} model, {signals}"
     lines = [
         *findings.notes,
         f"Fitted to {findings.samples:,} samples of {findings.data} by {findings.method}.",
-        f"Static map: {describe_static_map(system)}{', then a saturation' * system.saturates}."
-        if isinstance(system, Series)
-        else f"State space: {describe(system)}.",
+        f"{'Leader' if count > 1 else 'Structure'}: {describe(model.system)}.",
     ]
-    channels = []
+    # The poles of a series without a loop are those of its filters, where they were chosen or given.
+    shows_filters = isinstance(model.system, Series) and not model.system.has_loop and not findings.validation
+    tables = [
+        _filters(facts) if shows_filters else _modes(facts, count > 1),
+        _errors(findings),
+        _candidates(findings),
+    ]
+    return title, lines, [table for table in tables if table[2]]
+
+
+def _filters(facts: dict[str, Any]) -> Table:
+    rows, headings = [], ["signal", "basis", "delay", "feedthrough"]
+    if any(channel["poles"] for channel in facts["channels"]):
+        headings += ["pole", facts["frequency_unit"], "damping"]
     for channel in facts["channels"]:
         wiring = [
             channel["signal"],
@@ -172,45 +199,48 @@ def _parts(model: Contents) -> tuple[str, list[str], list[Table]]:
             "yes" if channel["feedthrough"] else "no",
         ]
         for number, pole in enumerate(channel["poles"] or [None]):
-            channels.append((wiring if number == 0 else [""] * 4) + (_pole_cells(pole) if pole else [""] * 3))
+            rows.append((wiring if number == 0 else [""] * 4) + (_pole_cells(pole) if pole else [""] * 3))
+    return "Filters", headings, [row[: len(headings)] for row in rows]
+
+
+def _modes(facts: dict[str, Any], is_committee: bool) -> Table:
+    modes, caption = facts["modes"], "Modes of the leader" if is_committee else "Modes"
+    if facts["degree"] > 1:
+        caption += ", linearised where the plant worked"
+    if len(modes) > _MODES_SHOWN:
+        caption += f": the slowest {_MODES_SHOWN} of {len(modes)}"
+    return caption, ["pole", facts["frequency_unit"], "damping"], list(map(_pole_cells, modes[:_MODES_SHOWN]))
+
+
+def _errors(findings: Findings) -> Table:
     errors = {
-        "this model, training": findings.training_rmse,
-        "this model, held-out blocks": findings.held_out_rmse,
-        "best linear model, held-out blocks": findings.linear_held_out_rmse,
-        "the mean, held-out blocks": findings.mean_held_out_rmse,
+        "training": findings.training_rmse,
+        "held-out": findings.held_out_rmse,
+        "best linear model, held-out": findings.linear_held_out_rmse,
+        "the mean, held-out": findings.mean_held_out_rmse,
     }
-    candidates = [
+    known = {name: f"{value:.4g}" for name, value in errors.items() if value is not None}
+    caption = "One-step error (RMSE)" if findings.unstable else "Free-run error (RMSE)"
+    return caption, list(known), [list(known.values())] if known else []
+
+
+def _candidates(findings: Findings) -> Table:
+    """The leader, and then the best of the others."""
+    shown = sorted(findings.candidates, key=lambda tried: (not tried.chosen, tried.held_out_rmse))
+    caption = "Candidates"
+    if len(shown) > _CANDIDATES_SHOWN:
+        caption += f": {_CANDIDATES_SHOWN} of the {len(shown)} in model.summary()"
+    rows = [
         [
-            f"{tried.weight:.0%}" if tried.weight else "chosen" * tried.chosen,
+            f"{tried.weight:.0%}" if tried.weight else "",
             tried.structure,
             f"{tried.held_out_rmse:.4g}",
             str(tried.parameters),
             tried.description,
         ]
-        for tried in findings.candidates
+        for tried in shown[:_CANDIDATES_SHOWN]
     ]
-    headings = ["signal", "basis", "delay", "feedthrough"]
-    if any(channel["poles"] for channel in facts["channels"]):
-        headings += ["pole", facts["frequency_unit"], "damping"]
-    tables: list[Table] = [
-        ("Filters", headings, [row[: len(headings)] for row in channels] * isinstance(system, Series)),
-        (
-            "Modes",
-            ["pole", facts["frequency_unit"], "damping"],
-            [_pole_cells(mode) for mode in facts["modes"]],
-        ),
-        (
-            "One-step error" if findings.unstable else "Free-run error",
-            ["", "RMSE"],
-            [[name, f"{v:.4g}"] for name, v in errors.items() if v is not None],
-        ),
-        (
-            "Candidates, and the members' weights",
-            ["weight", "structure", "held-out RMSE", "parameters", "details"],
-            candidates,
-        ),
-    ]
-    return title + ", ".join(model.used_inputs), lines, [table for table in tables if table[2]]
+    return caption, ["weight", "structure", "held-out RMSE", "parameters", "details"], rows
 
 
 def as_text(model: Contents) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,8 +14,11 @@ from ..estimation.experiment import FOLDS
 from ..systems.form import Form, Kind
 from ..systems.simulation import Simulation
 from .contents import Contents
+from .equilibrium import integrator_order
 
 _EXTRAPOLATED_SHARE = 0.3  # of what lies beyond the training range, in the input's effect and in the output
+_DOUBTFUL_SHARE = 0.8
+_DISSENT_FACTOR = 1.5  # the finalists share errors that their distances do not show
 _FARTHEST = (
     10.0  # standard deviations of the output: a polynomial that has run away says no more by running further
 )
@@ -27,6 +31,13 @@ _NEGLIGIBLE = 0.02  # of the output's standard deviation: no error below this is
 
 class ExtrapolationWarning(UserWarning):
     """The output is likely to be much further off than the model's held-out error says."""
+
+
+class Panel(NamedTuple):
+    """The finalists that have a say in one output's expected error: their weights, and their scaled `outputs`."""
+
+    weights: Array
+    outputs: Array
 
 
 class Run(NamedTuple):
@@ -50,21 +61,45 @@ class Run(NamedTuple):
         )
 
 
-def expected_error(model: Contents, run: Run) -> Array:
-    """In scaled units, of shape (samples, outputs)."""
+def expected_error(model: Contents, run: Run, panels: Sequence[Panel | None]) -> Array:
+    """In scaled units, of shape (samples, outputs). An output without a panel has only its members to disagree."""
     floors = _floors(
         model, [t.findings.training_rmse if not t.findings.held_out_rmse else None for t in model.targets]
     )
-    variance = (
-        floors**2 * _accumulation(model, len(run.y)) + run.disagreement**2 + _held_back(model, run) ** 2
-    )
+    variance = floors**2 * _accumulation(model, len(run.y)) + np.zeros(run.y.shape)
+    outside = np.hypot(_held_back(model, run), _beyond(model, run))
+    for column, (target, panel) in enumerate(zip(model.targets, panels, strict=True)):
+        if panel:  # finalists part where they extrapolate, which must not count twice
+            variance[:, column] += np.maximum(outside[:, column], _dissent(panel, run.y[:, column])) ** 2
+        else:
+            variance[:, column] += outside[:, column] ** 2 + run.disagreement[:, column] ** 2
+        for coverage, u in zip(target.findings.coverage, run.u.T, strict=False):
+            if coverage.effect and len(u):
+                variance[:, column] += coverage.variance(u, floors[column] ** 2 / target.findings.samples)
+    return np.sqrt(variance)
+
+
+def _dissent(panel: Panel, y: Array) -> Array:
+    """From the weighted mean of the middle third of the finalists' distances, so that no wild one decides."""
+    distances = np.fmin(np.abs(panel.outputs - y[:, None]), _FARTHEST)
+    order = np.argsort(distances, axis=1)
+    ends = np.cumsum(panel.weights[order] / panel.weights.sum(), axis=1).clip(1 / 3, 2 / 3)
+    shares = 3 * np.diff(ends, axis=1, prepend=1 / 3)
+    return _DISSENT_FACTOR * (shares * np.take_along_axis(distances, order, axis=1)).sum(axis=1)
+
+
+def _beyond(model: Contents, run: Run) -> Array:
+    """A share of what lies beyond the training range, in the input's effect or in the output."""
     inside = run.u.clip(*model.scaling.inputs(model.input_range))
-    beyond = np.zeros(run.y.shape)
+    by_input = np.zeros(run.y.shape)
     if (inside != run.u)[:, model.used_columns].any():
-        beyond = np.abs(run.y - Simulation(model.ensemble.form, run.start).outputs(inside, 0, len(inside)))
+        by_input = np.abs(run.y - Simulation(model.ensemble.form, run.start).outputs(inside, 0, len(inside)))
     ends = np.array([target.findings.output_range or (-np.inf, np.inf) for target in model.targets]).T
-    beyond = np.maximum(beyond, np.abs(run.y - run.y.clip(*model.scaling.outputs(ends))))
-    return np.sqrt(variance + (_EXTRAPOLATED_SHARE * beyond.clip(0, 1e100)) ** 2)
+    by_output = np.abs(run.y - run.y.clip(*model.scaling.outputs(ends)))
+    # Under feedback an integrator may well be a slow lag, which would stay near the range.
+    are_doubtful = [t.findings.closed_loop and integrator_order(model, t) > 0 for t in model.targets]
+    shares = np.where(are_doubtful, _DOUBTFUL_SHARE, _EXTRAPOLATED_SHARE)
+    return np.maximum(_EXTRAPOLATED_SHARE * by_input, shares * by_output).clip(0, 1e100)
 
 
 def _accumulation(model: Contents, samples: int) -> Array:

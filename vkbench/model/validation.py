@@ -10,7 +10,7 @@ from ..checks import Array
 from ..compiled import spread
 from ..data import Data, as_columns
 from ..estimation.arrangement import Validation, arranged
-from ..estimation.examination import examined
+from ..estimation.disturbance import undisturbed
 from ..estimation.experiment import LEAD_IN, Experiment, scaled_records
 from ..estimation.finishing import Part
 from ..estimation.prediction import held_out_errors
@@ -26,12 +26,9 @@ _SAMPLES = 24_000  # of a model that `identify` did not make
 
 
 def validation_score(model: Contents, data: Data) -> Score:
+    data, plan = undisturbed(data, [t.findings.disturbance for t in model.targets]), model.findings.validation
     if model.is_unstable:
-        return _one_step_score(model, examined(data, closed_loop=True).data)
-    plan, data = (
-        model.findings.validation,
-        examined(data, model.findings.closed_loop).data if model.findings.validation else data,
-    )
+        return _one_step_score(model, data)
     output_range = model.scaling.outputs(np.array([f.reduce(as_columns(data.y)) for f in (np.fmin, np.fmax)]))
     experiment = Experiment(
         scaled_records(data, model.scaling), model.scaling, model.rest, model.input_range, output_range

@@ -26,6 +26,7 @@ _DIVERGED = 1e9
 _ONLY_NUDGE = 1e-90  # a sensitivity below this is zero
 _NEWTON_STEPS, _HALVINGS = 40, 12  # a start that needs more is a poor one, and callers have others
 _SOLVED = 1e-9  # the last Newton step and the residual, in scaled units
+SAME_POLE = 1e-7  # rounding splits a double pole by the root of the machine's precision
 _ON_THE_CIRCLE = 1e-9  # a pole no further out than this does not grow
 
 
@@ -128,6 +129,16 @@ def eigenvalues(a: Array) -> np.ndarray:
     count, loop = connected_components(a != 0, connection="strong")
     blocks = (a[np.ix_(loop == label, loop == label)] for label in range(count))
     return np.concatenate([np.empty(0, dtype=complex), *map(np.linalg.eigvals, blocks)])
+
+
+def distinct_modes(poles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pole of the upper half plane once, by rising frequency and without pure delays; and how often it repeats."""
+    poles = np.where(np.abs(poles.imag) < SAME_POLE, poles.real + 0j, poles)
+    poles = poles[(poles.imag >= 0) & (np.abs(poles) > SAME_POLE)]
+    count, group = connected_components(np.abs(poles[:, None] - poles) < SAME_POLE)
+    distinct = np.array([poles[group == label].mean() for label in range(count)], dtype=complex)
+    order = np.argsort(np.abs(np.log(distinct)), kind="stable")
+    return distinct[order], np.bincount(group)[order]
 
 
 def held_back(form: Form, trace: Array) -> np.ndarray:

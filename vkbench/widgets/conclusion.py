@@ -13,7 +13,7 @@ import numpy as np
 from ..analysis import NotApplicable, check_experiment, residual_tests
 from ..data import Data
 from ..drawing.style import GREEN, ORANGE, RED
-from ..estimation.examination import examined
+from ..estimation.examination import input_notes
 from ..estimation.excerpts import excerpt_of
 from ..model import Model
 from ..model.matching import matching
@@ -265,12 +265,11 @@ def _limits(evidence: _Evidence) -> Iterator[_Limit]:
         )
     else:
         yield from _limits_from_the_test(evidence, test, score)
-    try:
-        faults = examined(train, model.findings.closed_loop).notes[0] + [
-            f"{c.signal}: {c.verdict}" for c in check_experiment(train, model).warnings
-        ]
-    except ValueError as fault:
-        faults = [str(fault)]
+    disturbances = model.findings.disturbance
+    faults = disturbances.notes(model.output_name, train.y) if disturbances.samples == len(train) else []
+    faults += input_notes(train) + [
+        f"{c.signal}: {c.verdict}" for c in check_experiment(train, model).warnings
+    ]
     yield from (_Limit(fault, "Mend the experiment as said above, and identify again.") for fault in faults)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from ...estimation.estimate import Estimate
 from ...estimation.starts import block_start
@@ -13,7 +12,7 @@ from .. import settings
 from ..candidate import Candidate, best_of
 from ..family import Known, Stage, Start
 from ..fitter import Fitter
-from .blocks import BlockFamily, best_curve, finer_curves, leaders_poles
+from .blocks import BlockFamily, best_curve, finer_curves
 
 _FEW_INPUTS = 3  # a cubic in more has too many terms for a start
 
@@ -25,11 +24,6 @@ class Hammerstein(BlockFamily):
     def starting_points(self, stage: Stage, known: Known) -> Iterator[Start]:
         if stage is Stage.LINEAR and known.choices.wants(self.name, "wiener-hammerstein"):
             yield _from_linear
-        if stage is Stage.LEADERS and known.choices.wants(self.name):
-            for parent, channels in leaders_poles(known):
-                is_richer = parent.system.structure in (Structure.WIENER_HAMMERSTEIN, Structure.NARX)
-                if is_richer and len(channels) == 1 and channels[0].basis:
-                    yield partial(_on_filters, options=[channels])
 
     def cost(self, system: System) -> float:
         return 1 if system.structure is Structure.STATIC else 2

@@ -15,7 +15,6 @@ from .. import neighbours, settings
 from ..candidate import Candidate, Neighbours, best_of
 from ..family import Family, Known, Stage, Start
 from ..fitter import Fitter
-from .blocks import leaders_poles
 
 
 class Linear(Family):
@@ -29,8 +28,6 @@ class Linear(Family):
             yield partial(
                 _best, options=known.scanned("fourth_order") + known.on_subspace_poles(settings.START_POLES)
             )
-        if stage is Stage.LEADERS:
-            yield from (partial(_best, options=[channels]) for _, channels in leaders_poles(known))
 
     def neighbours(self, fitter: Fitter, candidate: Candidate) -> Sequence[Neighbours]:
         return *neighbours.of_filters(neighbours.lengthen()), neighbours.recolour, neighbours.drop_input

@@ -34,15 +34,8 @@ class Volterra(Family):
             self.name, "wiener", "parallel wiener", "wiener-hammerstein"
         ):
             yield _low_degree
-        if known.choices.wants(self.name) and known.feedforward_is_close:
-            best = known.feedforward[0]
-            if stage is Stage.FILTERS or (
-                stage is Stage.LEADERS
-                and best in known.newest
-                and not best.is_learned
-                and not best.system.output
-            ):
-                yield _high_degree
+        if stage is Stage.FILTERS and known.choices.wants(self.name) and known.feedforward_is_close:
+            yield _high_degree
 
     def neighbours(self, fitter: Fitter, candidate: Candidate) -> Sequence[Neighbours]:
         higher, lower = (

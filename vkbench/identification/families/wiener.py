@@ -18,7 +18,7 @@ from .. import neighbours, settings
 from ..candidate import Candidate
 from ..family import Known, Stage, Start
 from ..fitter import Fitter
-from .blocks import BlockFamily, best_curve, leaders_poles
+from .blocks import BlockFamily, best_curve
 
 _MOST_NEW_DIRECTIONS = 8
 
@@ -41,10 +41,6 @@ class Wiener(BlockFamily):
             yield from [partial(wiener_start, options=[best.channels])] * (
                 best.structure is Structure.VOLTERRA
             )
-        if stage is Stage.LEADERS and wants(self.name):
-            for parent, channels in leaders_poles(known):
-                if channels[0].basis and not parent.system.is_linear and not self.holds(parent.system):
-                    yield partial(wiener_start, options=[channels])
 
     def cost(self, system: System) -> float:
         return 2

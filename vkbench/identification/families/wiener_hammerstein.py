@@ -21,8 +21,7 @@ from .. import neighbours, settings
 from ..candidate import Candidate, best_of
 from ..family import Known, Stage, Start
 from ..fitter import Fitter
-from .blocks import BlockFamily, finer_curves, leaders_poles
-from .wiener import wiener_start
+from .blocks import BlockFamily, finer_curves
 
 _ROUNDS = (10, 15)  # longer than other starts', since filters on both sides converge slowly
 
@@ -34,21 +33,9 @@ class WienerHammerstein(BlockFamily):
     def starting_points(self, stage: Stage, known: Known) -> Iterator[Start]:
         if stage is Stage.FILTERS and known.choices.wants(self.name) and known.feedforward:
             yield partial(_start, divided=[known.linear, known.feedforward[0]], extended=known.feedforward)
-        if stage is Stage.LEADERS and known.choices.wants(self.name):
-            for parent, channels in leaders_poles(known):
-                if (
-                    parent.system.structure in (Structure.VOLTERRA, Structure.PARALLEL_WIENER)
-                    and channels[0].basis
-                ):
-                    yield partial(_through_wiener, channels=channels)
 
     def cost(self, system: System) -> float:
         return 3
-
-
-def _through_wiener(fitter: Fitter, known: Known, channels: Sequence[Channel]) -> Candidate | None:
-    wiener = wiener_start(fitter, known, [channels])
-    return _start(fitter, known, [wiener], [wiener])
 
 
 def _start(
