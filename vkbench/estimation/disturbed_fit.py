@@ -87,7 +87,7 @@ def carried_over(estimate: Estimate, experiment: Experiment) -> Estimate:
     )
 
     def begin_alike(one: Array, other: Array) -> bool:
-        return np.allclose(*(u[: min(len(one), len(other))] for u in (one, other)), atol=1e-6)
+        return np.allclose(one[: len(other)], other[: len(one)], atol=1e-6)
 
     states = (
         next((state for old, state in known if begin_alike(old.u, record.u)), guess)
