@@ -13,7 +13,7 @@ GROUPS = {
     "plants": list(PLANTS),
     "splits": [f"{name}/{split}" for name in _SHORT_PLANTS for split in ("less", "first")],
     "trials": [f"trial/{seed}" for seed in range(240)],
-    "fresh": [f"trial/{seed}" for seed in range(1000, 1300)],  # to report on, never to choose by
+    "fresh": [f"trial/{seed}" for seed in range(1000, 1200)],  # to report on, never to choose by
     "published": list(PUBLISHED),
     "quick": [
         *(

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..checks import Array
 from ..estimation.experiment import Folding
-from ..estimation.noise import Noise, mean_square
+from ..estimation.noise import WILD, Noise, mean_square
 from ..systems.ensemble import blended
 from ..systems.system import Structure
 from . import settings
@@ -33,52 +33,65 @@ class Committee(NamedTuple):
 
 def committee(finalists: Sequence[Finalist], column: int, single: bool) -> Committee:
     """For one output. With `single`, it has one member whatever the errors."""
+    panel = _weighted(finalists, column)
+    weights = [weight for weight, _ in panel]
+    residuals = blended(np.column_stack([own.residuals_of(column) for _, own in panel]), weights)
+    answer = blended(np.column_stack([own.answers_of(column) for _, own in panel]), weights)
+    together, best = Error.of(residuals[:, None]), panel[0][1]
+    if equals := [
+        own for own in finalists if _is_as_good(own, column, together.mean + settings.EXACT, answer)
+    ]:
+        simplest = _simplest(equals, column)
+        # Where a linear model leaves only noise, the others differ from it by their needless parameters alone.
+        is_settled = (
+            simplest.part.system.is_linear and _is_white(simplest, column) and not _is_simple_test(simplest)
+        )
+        return Committee([(1.0, simplest)], () if is_settled else panel)
+    if (
+        weights[0] > settings.FAR_AHEAD * max(weights[1:], default=0.0)
+        and best.held_out(column).log < together.log
+    ):
+        return Committee([(1.0, best)], panel)
+    members = sorted(panel, key=lambda member: mean_square(member[1].answers_of(column) - answer))
+    return Committee([(1.0, members[0][1])] if single else members, panel)
+
+
+def _weighted(finalists: Sequence[Finalist], column: int) -> Members:
+    """The heaviest first."""
     errors = np.array([math.exp(own.held_out(column).log) * own.risk for own in finalists])
     places = np.argsort(errors, kind="stable")[: settings.MOST_MEMBERS]
     places = places[errors[places] < settings.MEMBER_REACH**2 * errors.min()]
     weights = (errors.min() / errors[places]) ** settings.WEIGHT_POWER
-    weights = (weights / weights.sum()).tolist()
-    panel = [(weight, finalists[place]) for weight, place in zip(weights, places, strict=True)]
-
-    def blend(signals: list[Array]) -> Array:
-        return blended(np.column_stack(signals), weights)
-
-    residuals = blend([own.residuals_of(column) for _, own in panel])
-    together, (weight, best) = mean_square(residuals) + settings.EXACT, panel[0]
-    answer = blend([own.answers_of(column) for _, own in panel])
-
-    def distance(finalist: Finalist) -> float:
-        return mean_square(finalist.answers_of(column) - answer)
-
-    slack = settings.ALIKE**2 * mean_square(answer)  # an integrator carries the smallest difference far
-    if equals := [own for own in finalists if _is_as_good(own, column, together, distance(own) - slack)]:
-        # An ARX model says the same as a linear one, but through a loop that may be unstable.
-        if any(own.part.system.structure is Structure.LINEAR for own in equals):
-            equals = [own for own in equals if own.part.system.structure is not Structure.ARX]
-        chosen = min(equals, key=lambda own: own.criterion(column))
-        # Where a linear model leaves only noise, the others differ from it by their needless parameters alone.
-        is_settled = (
-            chosen.part.system.is_linear and _is_white(chosen, column) and not _is_simple_test(chosen)
-        )
-        return Committee([(1.0, chosen)], () if is_settled else panel)
-    if weight > settings.DOMINANT and best.held_out(column).log < Error.of(residuals[:, None]).log:
-        return Committee([(1.0, best)], panel)
-    members = sorted(panel, key=lambda member: distance(member[1]))
-    return Committee([(1.0, members[0][1])] if single else members, panel)
+    return [(float(weight), finalists[k]) for weight, k in zip(weights / weights.sum(), places, strict=True)]
 
 
-def _is_as_good(finalist: Finalist, column: int, together: float, distance: float) -> bool:
-    """As the committee, whose held-out mean square is `together`, and from whose answer it lies at that `distance`."""
+def _is_as_good(finalist: Finalist, column: int, together: float, answer: Array) -> bool:
+    """As the committee, which has the held-out mean square `together` and gives that `answer` to the probe."""
     error, structure = finalist.error(column), finalist.part.system.structure
     if _is_simple_test(finalist):
         # Many structures pass through a few steps or one hit, and only the simplest says anything beyond them.
         return structure is Structure.LINEAR and error < settings.SIMPLE_TEST_REACH**2 * together
-    # A nonlinear model that leaves more than noise has misfit, of which a committee averages some out.
-    is_simple = structure in (Structure.LINEAR, Structure.CONSTANT)
-    is_complete = is_simple or _is_white(finalist, column)
-    return error < settings.NEARLY_EXACT or (
-        is_complete and max(error / settings.AS_GOOD, distance) < together
+    if error < settings.NEARLY_EXACT:
+        return True
+    distances = (finalist.answers_of(column) - answer).clip(-WILD, WILD) ** 2
+    if _is_white(
+        finalist, column
+    ):  # then it may be the plant's own law, and differ where the others extrapolate
+        distance = float(np.quantile(distances, 0.75))
+    elif structure in (Structure.LINEAR, Structure.CONSTANT):
+        distance = float(distances.mean())
+    else:  # it has misfit, of which a committee averages some out
+        return False
+    return error < settings.AS_GOOD * together and distance < together + settings.ALIKE**2 * mean_square(
+        answer
     )
+
+
+def _simplest(equals: Sequence[Finalist], column: int) -> Finalist:
+    # An ARX model says the same as a linear one, but through a loop that may be unstable.
+    if any(own.part.system.structure is Structure.LINEAR for own in equals):
+        equals = [own for own in equals if own.part.system.structure is not Structure.ARX]
+    return min(equals, key=lambda own: own.criterion(column))
 
 
 def _is_white(finalist: Finalist, column: int) -> bool:

@@ -195,9 +195,10 @@ class _Doubt:
     """How unsure a model is of its output, for inputs within `limits`."""
 
     def __init__(self, model: Model, train: Data, limits: Array) -> None:
-        self.model, self.limits = model, limits
+        # Untried levels are a cause of their own here, so the expected error must not count them.
+        self.model, self.limits = model.with_findings(coverage=()), limits
         self.visited = [np.unique(column) for column in as_columns(train.u).T]
-        self.floors = as_columns(model.expected_error(train.u[:_LOOKED_AT])).min(axis=0)
+        self.floors = as_columns(self.model.expected_error(train.u[:_LOOKED_AT])).min(axis=0)
         self.bands = {}
         for column in range(train.n_outputs):
             with suppress(NotApplicable):  # the other two causes remain

@@ -267,9 +267,11 @@ def _limits(evidence: _Evidence) -> Iterator[_Limit]:
         yield from _limits_from_the_test(evidence, test, score)
     disturbances = model.findings.disturbance
     faults = disturbances.notes(model.output_name, train.y) if disturbances.samples == len(train) else []
-    faults += input_notes(train) + [
-        f"{c.signal}: {c.verdict}" for c in check_experiment(train, model).warnings
-    ]
+    faults += input_notes(train)
+    try:
+        faults += [f"{c.signal}: {c.verdict}" for c in check_experiment(train, model).warnings]
+    except NotApplicable as fault:
+        faults.append(str(fault))
     yield from (_Limit(fault, "Mend the experiment as said above, and identify again.") for fault in faults)
 
 
