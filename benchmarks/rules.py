@@ -53,6 +53,7 @@ RULES = {
     "typical-error": _set(MOST_STRETCHES=1),
     "risk-prices": _set(STRUCTURE_PRICE=0.0, UNSETTLED_PRICE=0.0, CHOICE_PARAMETERS=0, LOOP_DEGREE_COST=0.0),
     "restart": _set("identification.fitter", restarted=lambda estimate: estimate),
+    "reach": _set(UNMADE_GAIN=0.0, LINEAR_REACH=-math.inf, NONLINEAR_GAIN=math.inf),
     "filter-changes": _without_changes("untie", "shorten", "toggle_feedthrough"),
     "recolour": _without_changes("recolour"),
     "drop-input": _without_changes("drop_input", "_drop_input"),

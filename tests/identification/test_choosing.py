@@ -36,8 +36,9 @@ def rms(values):
     return np.sqrt(np.mean(values**2))
 
 
-def finalist(residuals, answer=0.0, structure=Structure.WIENER, parameters=10, risk=1.0):
+def finalist(residuals, answer=0.0, structure=Structure.WIENER, parameters=10, risk=1.0, learned=False):
     candidate = SimpleNamespace(
+        is_learned=learned,
         criterion=Criterion(0.0, 0.0, 0.01, parameters),
         estimate=SimpleNamespace(experiment=SimpleNamespace(folding=Folding.TIMES)),
     )
@@ -59,10 +60,15 @@ def test_members_are_weighted_by_their_errors_and_risks_and_the_most_typical_lea
     assert committee(finalists, 0, single=True).members == [(1.0, finalists[2])]
 
 
-def test_a_finalist_that_the_others_only_dilute_stands_alone():
+def test_only_a_learned_prior_lets_the_best_finalist_overrule_the_rest():
     misfit = 0.01 * lag(white(0, 400), 10)
-    finalists = [finalist(1.4 * misfit, 0.1), finalist(misfit), finalist(1.5 * misfit, 0.2)]
-    assert committee(finalists, 0, single=False).members == [(1.0, finalists[1])]
+    for learned, count in ((True, 1), (False, 3)):
+        finalists = [
+            finalist(1.4 * misfit, 0.1),
+            finalist(misfit, learned=learned),
+            finalist(1.5 * misfit, 0.2),
+        ]
+        assert len(committee(finalists, 0, single=False).members) == count
 
 
 def test_a_simple_model_that_is_as_good_stands_alone_unless_it_answers_otherwise():

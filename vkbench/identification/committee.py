@@ -1,7 +1,7 @@
 """From the finalists to a committee.
 
 Each finalist is weighted by the inverse of its held-out error, and the model is their trimmed mean. One finalist is
-the model instead if it is simple and as good, or if it is far ahead and the others only dilute it.
+the model instead if it is simple and as good, or if it has a learned prior and the others only dilute it.
 """
 
 from __future__ import annotations
@@ -47,10 +47,8 @@ def committee(finalists: Sequence[Finalist], column: int, single: bool) -> Commi
             simplest.part.system.is_linear and _is_white(simplest, column) and not _is_simple_test(simplest)
         )
         return Committee([(1.0, simplest)], () if is_settled else panel)
-    if (
-        weights[0] > settings.FAR_AHEAD * max(weights[1:], default=0.0)
-        and best.held_out(column).log < together.log
-    ):
+    # Any other finalist that seems to beat the committee was picked by these very blocks, and does worse on new data.
+    if best.candidate.is_learned and best.held_out(column).log < together.log:
         return Committee([(1.0, best)], panel)
     members = sorted(panel, key=lambda member: mean_square(member[1].answers_of(column) - answer))
     return Committee([(1.0, members[0][1])] if single else members, panel)

@@ -55,7 +55,7 @@ def explained(request: Request, data: Data, error_codes: Sequence[Disturbance]) 
     A better model shows the disturbance better, so it is looked for afresh after each search.
     """
     runner, left_out, disturbances = request.runner, error_codes, error_codes
-    attempt = _attempt(request, data, disturbances)
+    attempt = first = _attempt(request, data, disturbances)
     for _ in range(settings.MOST_SEARCHES - 1):
         try:
             runner.deadline = np.inf  # this is brief, and a model of spoilt data is no answer
@@ -66,6 +66,8 @@ def explained(request: Request, data: Data, error_codes: Sequence[Disturbance]) 
             )
             if all(map(Disturbance.is_like, disturbances, found, errors)):
                 break
+            if found == list(error_codes):  # the better model does not bear the disturbance out
+                return first.model
             disturbances, left_out = found, [own.without_level() for own in found]
             attempt = _attempt(request, data, disturbances)
         except (Stopped, KeyboardInterrupt):

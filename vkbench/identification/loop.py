@@ -123,14 +123,20 @@ def _hopeful(runner: Runner, started: Sequence[Candidate], known: Known) -> list
     if not started or not known.baseline:
         state_spaces = [c for c in started if not isinstance(c.system, Series)]
         return [c for c in started if c not in state_spaces[1:]]
-    allowed = [c for c in (*started, *known.leaders) if runner.choices.allows(c.system)]
-    reach = (
-        min(c.score for c in allowed or started) + settings.REACH
-        if runner.choices.wants("linear")
-        else math.inf
-    )
+    linear, allowed = known.linear, [c for c in (*started, *known.leaders) if runner.choices.allows(c.system)]
+    # Gaps are measured against the leader's gain over the linear model: a start has made only part of its own.
+    leader = min(c.score for c in allowed or started)
+    reach = leader + max(settings.REACH, settings.UNMADE_GAIN * (linear.score - leader))
+
+    def could_win(candidate: Candidate) -> bool:
+        if not runner.choices.wants("linear"):
+            return True
+        if candidate.system.is_linear:
+            return candidate.score < max(reach, linear.score + settings.LINEAR_REACH)
+        return candidate.score < reach and candidate.error < settings.NONLINEAR_GAIN * linear.error
+
     hopeful: list[Candidate] = []
-    for candidate in (c for c in started if not c.is_learned and c.score < reach):
+    for candidate in (c for c in started if not c.is_learned and could_win(c)):
         family = family_of(candidate.system)
         if sum(family_of(c.system) is family for c in hopeful) < family.most_improved:
             hopeful.append(candidate)

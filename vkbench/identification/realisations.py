@@ -33,7 +33,7 @@ class Realisations:
         """Groups of models worth a full fit."""
         return [
             *([own] for _, own in self.settling[: settings.LINEAR_ORDERS]),
-            [own for _, own in self.integrating],  # an integrator magnifies the errors that a fit would mend
+            [own for _, own in self.integrating[:2]],
         ]
 
     def for_units(self) -> list[Estimate[StateSpace]]:
