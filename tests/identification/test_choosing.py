@@ -39,6 +39,7 @@ def rms(values):
 def finalist(residuals, answer=0.0, structure=Structure.WIENER, parameters=10, risk=1.0, learned=False):
     candidate = SimpleNamespace(
         is_learned=learned,
+        parameters=parameters,
         criterion=Criterion(0.0, 0.0, 0.01, parameters),
         estimate=SimpleNamespace(experiment=SimpleNamespace(folding=Folding.TIMES)),
     )

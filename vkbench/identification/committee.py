@@ -33,34 +33,36 @@ class Committee(NamedTuple):
 
 def committee(finalists: Sequence[Finalist], column: int, single: bool) -> Committee:
     """For one output. With `single`, it has one member whatever the errors."""
-    panel = _weighted(finalists, column)
-    weights = [weight for weight, _ in panel]
-    residuals = blended(np.column_stack([own.residuals_of(column) for _, own in panel]), weights)
-    answer = blended(np.column_stack([own.answers_of(column) for _, own in panel]), weights)
-    together, best = Error.of(residuals[:, None]), panel[0][1]
-    if equals := [
-        own for own in finalists if _is_as_good(own, column, together.mean + settings.EXACT, answer)
-    ]:
+    members = _weighted(finalists, column, settings.WEIGHT_POWER, settings.MEMBER_REACH)[
+        : settings.MOST_MEMBERS
+    ]
+    weights = np.array([weight for weight, _ in members]) / sum(weight for weight, _ in members)
+    members = [(float(weight), own) for weight, (_, own) in zip(weights, members, strict=True)]
+    residuals = blended(np.column_stack([own.residuals_of(column) for _, own in members]), weights.tolist())
+    answer = blended(np.column_stack([own.answers_of(column) for _, own in members]), weights.tolist())
+    # The best held-out errors are partly luck, so in what the finalists doubt they count more evenly.
+    panel = _weighted(finalists, column, settings.WEIGHT_POWER / 2, settings.FINALIST_REACH)
+    together, best = Error.of(residuals[:, None]), members[0][1]
+    usual = sum(weight * own.candidate.parameters for weight, own in members)
+    simple = (own for own in finalists if own.candidate.parameters < usual + 1 or own.part.system.is_linear)
+    if equals := [own for own in simple if _is_as_good(own, column, together.mean + settings.EXACT, answer)]:
         simplest = _simplest(equals, column)
         # Where a linear model leaves only noise, the others differ from it by their needless parameters alone.
-        is_settled = (
-            simplest.part.system.is_linear and _is_white(simplest, column) and not _is_simple_test(simplest)
-        )
-        return Committee([(1.0, simplest)], () if is_settled else panel)
+        is_settled = simplest.part.system.is_linear and _is_white(simplest, column)
+        return Committee([(1.0, simplest)], () if is_settled and not _is_simple_test(simplest) else panel)
     # Any other finalist that seems to beat the committee was picked by these very blocks, and does worse on new data.
     if best.candidate.is_learned and best.held_out(column).log < together.log:
         return Committee([(1.0, best)], panel)
-    members = sorted(panel, key=lambda member: mean_square(member[1].answers_of(column) - answer))
+    members.sort(key=lambda member: mean_square(member[1].answers_of(column) - answer))
     return Committee([(1.0, members[0][1])] if single else members, panel)
 
 
-def _weighted(finalists: Sequence[Finalist], column: int) -> Members:
-    """The heaviest first."""
+def _weighted(finalists: Sequence[Finalist], column: int, power: float, reach: float) -> Members:
+    """Those within `reach` of the least RMSE, by a `power` of their inverse squared errors; the heaviest first."""
     errors = np.array([math.exp(own.held_out(column).log) * own.risk for own in finalists])
-    places = np.argsort(errors, kind="stable")[: settings.MOST_MEMBERS]
-    places = places[errors[places] < settings.MEMBER_REACH**2 * errors.min()]
-    weights = (errors.min() / errors[places]) ** settings.WEIGHT_POWER
-    return [(float(weight), finalists[k]) for weight, k in zip(weights / weights.sum(), places, strict=True)]
+    shares = errors.min() / errors
+    places = np.argsort(errors, kind="stable")
+    return [(float(shares[k] ** power), finalists[k]) for k in places if shares[k] > reach**-2]
 
 
 def _is_as_good(finalist: Finalist, column: int, together: float, answer: Array) -> bool:
