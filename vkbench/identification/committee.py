@@ -1,7 +1,8 @@
 """From the finalists to a committee.
 
 Each finalist is weighted by the inverse of its held-out error, and the model is their trimmed mean. One finalist is
-the model instead if it is simple and as good, or if it has a learned prior and the others only dilute it.
+the model instead if it is simple and as good, or if there is more than
+luck to show that the others only dilute it.
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ import numpy as np
 
 from ..checks import Array
 from ..estimation.experiment import Folding
+from ..estimation.extrapolation import LAW_MARGIN
 from ..estimation.noise import WILD, Noise, mean_square
 from ..systems.ensemble import blended
 from ..systems.system import Structure
@@ -31,8 +33,8 @@ class Committee(NamedTuple):
     panel: Members = ()
 
 
-def committee(finalists: Sequence[Finalist], column: int, single: bool) -> Committee:
-    """For one output. With `single`, it has one member whatever the errors."""
+def committee(finalists: Sequence[Finalist], column: int, single: bool, unseen: bool = False) -> Committee:
+    """For one output. With `single` it has one member. `unseen` says that the search never used the judging samples."""
     members = _weighted(finalists, column, settings.WEIGHT_POWER, settings.MEMBER_REACH)[
         : settings.MOST_MEMBERS
     ]
@@ -53,6 +55,10 @@ def committee(finalists: Sequence[Finalist], column: int, single: bool) -> Commi
     # Any other finalist that seems to beat the committee was picked by these very blocks, and does worse on new data.
     if best.candidate.is_learned and best.held_out(column).log < together.log:
         return Committee([(1.0, best)], panel)
+    # Unseen samples flatter no one. A polynomial that wins on them, and extrapolates, is the plant's own law.
+    least = min(finalists, key=lambda own: own.error(column))
+    if unseen and least.part.margin >= LAW_MARGIN and least.error(column) < settings.AS_GOOD * together.mean:
+        return Committee([(1.0, least)], panel)
     members.sort(key=lambda member: mean_square(member[1].answers_of(column) - answer))
     return Committee([(1.0, members[0][1])] if single else members, panel)
 

@@ -75,7 +75,7 @@ class Job:
         finalists = [own for own in finalists if self._stands(own)] + [self._anchor(k) for k in self.anchors]
         validation = self._validation(finalists)
         finalists = self._judged(finalists, validation)
-        committees = self._committees(finalists)
+        committees = self._committees(finalists, validation)
         voting = list(dict.fromkeys(own for each in committees for _, own in each.members))
         work = settings.LAST_FIT_WORK / len(voting)
         members = [
@@ -90,7 +90,7 @@ class Job:
         )
         new = dict(zip(members, self._judged(refitted, validation), strict=True))
         finalists = [new.get(own, own) for own in finalists]
-        return finalists, self._committees(finalists) if new else committees, validation
+        return finalists, self._committees(finalists, validation) if new else committees, validation
 
     def best_so_far(self) -> list[Committee]:
         """For each output its best candidate, finished without a last fit."""
@@ -212,7 +212,7 @@ class Job:
         ]
         return self.runner.run("checking the finalists", tasks)
 
-    def _committees(self, finalists: list[Finalist]) -> list[Committee]:
+    def _committees(self, finalists: list[Finalist], validation: Validation) -> list[Committee]:
         choices = self.runner.choices
         allowed = [own for own in finalists if choices.allows(own.part.system)]
         # A controller holds the output near its mean, which can then beat the right model's free run.
@@ -220,6 +220,8 @@ class Job:
             allowed = [own for own in allowed if own.part.system.structure is not Structure.CONSTANT]
         single = len(choices.names) == 1 or choices.degree == 1
         return [
-            committee([own for own in allowed if column in own.columns], column, single)
+            committee(
+                [own for own in allowed if column in own.columns], column, single, bool(validation.searched)
+            )
             for column in self.all
         ]
