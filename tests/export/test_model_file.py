@@ -194,9 +194,19 @@ def test_files_of_version_1_keep_their_outputs(name):
 
 
 @pytest.mark.filterwarnings("ignore::vkbench.ExtrapolationWarning")
-@pytest.mark.parametrize("name", ["committee", "fitted", "integrator", "two-outputs"])
-def test_files_of_version_2_keep_their_outputs(name):
-    model = vk.load_model(FIXTURES / "version-2" / f"{name}.json")
-    expected = json.loads((FIXTURES / "version-2" / "expected.json").read_text())[name]
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [
+        (2, "committee"),
+        (2, "fitted"),
+        (2, "integrator"),
+        (2, "two-outputs"),
+        (3, "disturbed"),
+        (3, "finalists"),
+    ],
+)
+def test_files_of_later_versions_keep_their_outputs(version, name):
+    model = vk.load_model(FIXTURES / f"version-{version}" / f"{name}.json")
+    expected = json.loads((FIXTURES / f"version-{version}" / "expected.json").read_text())[name]
     np.testing.assert_allclose(model.simulate(expected["u"]), expected["y"], rtol=0, atol=1e-9)
     np.testing.assert_allclose(model.expected_error(expected["u"]), expected["expected_error"], rtol=1e-6)

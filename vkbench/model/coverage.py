@@ -55,7 +55,10 @@ class Coverage:
     def _gaps(self, u: Array) -> Array:
         """A smooth curve through two levels is uncertain by the product of the distances to them."""
         levels = np.sort(self.levels)
-        u, span = u.clip(levels[0], levels[-1]), levels[-1] - levels[0] or 1.0
+        span = levels[-1] - levels[0] or 1.0
+        if np.diff(levels).max() <= 2 * span / _LEVELS:
+            return np.zeros(len(u))
+        u = u.clip(levels[0], levels[-1])
         above = np.searchsorted(levels, u).clip(1, len(levels) - 1)
         lower, upper = levels[above - 1], levels[above]
         is_gap = upper - lower > 2 * span / _LEVELS
@@ -72,12 +75,14 @@ class Coverage:
 
 
 def _band_numbers(count: int) -> np.ndarray:
-    return np.searchsorted(_BANDS, np.arange(count) / count, side="right") - 1
+    return np.arange(len(_BANDS) - 1).repeat(np.diff(np.ceil(_BANDS * count)).astype(int))
 
 
 def _powers(u: Array) -> Array:
-    distance = np.minimum(np.arange(len(u)), np.arange(len(u))[::-1]) + 0.5  # from the nearer end
-    taper = np.sin(np.pi / 2 * np.minimum(distance / (_TAPERED * len(u)), 1)) ** 2
-    squares = scipy.fft.dct((u - u.mean()) * taper, norm="ortho") ** 2
+    tapered, count = u - u.mean(), int(_TAPERED * len(u))
+    rise = np.sin(np.pi / 2 * (np.arange(count) + 0.5) / max(count, 1)) ** 2
+    tapered[:count] *= rise
+    tapered[len(u) - count :] *= rise[::-1]
+    squares = scipy.fft.dct(tapered, norm="ortho") ** 2
     squares = scipy.ndimage.uniform_filter1d(squares, _SMOOTHING).clip(0)
     return np.bincount(_band_numbers(len(u)), squares, len(_BANDS) - 1) / len(u)
