@@ -36,6 +36,8 @@ def test_a_jump_is_taken_off_and_the_summary_s_errors_leave_it_out(tmp_path):
     assert (settled(model, 0.5), settled(model, -0.5)) == pytest.approx((1.5, 0.5), abs=0.01)
     ((row, size),) = model.findings.disturbance.jumps
     assert (row, size) == (250, pytest.approx(1, abs=0.02)) and "at row 250" in str(model)
+    for level in (0.0, 1.0):  # new data may lie on either side of the jump
+        assert model.score(vk.Data(steps(5), plant(steps(5)) + level), warmup=30).rmse < 0.005
     assert model.findings.training_rmse == pytest.approx(0.01, rel=0.15)
     assert model.validate(train).rmse == pytest.approx(model.findings.held_out_rmse, rel=1e-6)
 
@@ -46,6 +48,19 @@ def test_each_output_has_a_disturbance_of_its_own_in_the_user_s_rows_and_units()
     train = vk.Data.from_records([(steps()[:200], y[:200]), (steps()[200:], y[200:])])
     first, second = (own.findings.disturbance for own in vk.identify(train, degree=1).outputs.values())
     assert not first and second.jumps == ((380, pytest.approx(20, rel=0.03)),)
+
+
+def test_a_jump_is_found_behind_a_spike_and_a_curve():
+    def vessel(u):
+        x = lfilter([0, 0, 0, 0.04, 0.03], [1, -1.6, 0.67], u)
+        return x + 0.48 * x**2
+
+    u = steps(hold=8)
+    y = 1013 + measured(vessel(u)) + 0.9 * (ROWS >= 200)
+    y[330] = -999
+    model = vk.identify(vk.Data(u, y))
+    assert model.findings.disturbance.spikes == (330,)
+    assert model.score(vk.Data(steps(5), 1013.9 + vessel(steps(5))), warmup=0).fit > 95
 
 
 def test_a_frozen_sensor_is_left_out():

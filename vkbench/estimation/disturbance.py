@@ -11,7 +11,7 @@ from ..checks import Array
 from ..data import Data, as_columns
 from ..systems.form import require
 
-_SAME_LEVEL = 1.5  # of that error
+_SAME_LEVEL = 0.5  # of that error
 _LISTED = 3  # places that a note names
 
 

@@ -19,6 +19,7 @@ from .noise import Noise
 from .output_error import GROUPS
 from .prior import Prior, StateSpread
 
+_JUMP_EVIDENCE = 16.0  # χ² at four standard errors, for a record's level to have jumped
 _LEVEL_WARMUP = 10  # outputs, to find a level that has drifted
 
 
@@ -44,13 +45,13 @@ class Part:
 
     @property
     def drifts(self) -> bool:
-        return any(noise.drift for noise in self.prior.noises)
+        return any(noise.drift or noise.jump for noise in self.prior.noises)
 
     def drifting(self, variances: Array) -> Part:
-        """Knowing that each output's level drifts by so much more."""
+        """Knowing more of each output's level: a row of `variances` has those of its drift and of its jumps."""
         noises = (
-            replace(n, drift=n.drift + more)
-            for n, more in zip(self.prior.noises, variances.tolist(), strict=True)
+            replace(n, drift=n.drift + drift, jump=jump)
+            for n, (drift, jump) in zip(self.prior.noises, variances.tolist(), strict=True)
         )
         return replace(self, prior=replace(self.prior, noises=tuple(noises))) if variances.any() else self
 
@@ -62,7 +63,14 @@ class Part:
         """The state and the outputs' levels that explain the one record in `window`; rest if it has no outputs."""
         if not window.samples:
             return self.rest_state, np.zeros(window.n_outputs)
-        return likeliest_start(self.system, self.prior, self.spread, self.rest_state, window, draws)
+        usual = likeliest_start(self.system, self.prior, self.spread, self.rest_state, window, draws)
+        if any(noise.jump for noise in self.prior.noises):
+            noises = tuple(replace(noise, drift=noise.drift + noise.jump) for noise in self.prior.noises)
+            prior = replace(self.prior, noises=noises)
+            jumped = likeliest_start(self.system, prior, self.spread, self.rest_state, window, draws)
+            if jumped.chi_squared + _JUMP_EVIDENCE < usual.chi_squared:
+                return jumped.state, jumped.levels
+        return usual.state, usual.levels
 
     def check(self) -> None:
         """Refuse a part whose pieces do not go together, as in a damaged file."""
@@ -78,6 +86,7 @@ class Part:
         )
         require((prior.penalties >= 0).all() and 0 <= prior.roughness < np.inf, "No penalty may be negative")
         require(len(prior.noises) == len(form.outputs), "There must be a noise for each output")
+        require(all(0 <= noise.jump < np.inf for noise in prior.noises), "A jump's variance must be finite")
         for variance, a1, a2, drift in ((n.variance, n.a1, n.a2, n.drift) for n in prior.noises):
             is_stable = 0 <= variance < np.inf and 0 <= drift < np.inf and abs(a2) < 1 and abs(a1) < 1 + a2
             require(is_stable, "The noise must be a stable process")

@@ -146,6 +146,12 @@ class HeavyTails:
         return np.flatnonzero(self.wide[:, STEP])
 
     @property
+    def shocks(self) -> list[tuple[int, float]]:
+        """The row and the size of each wide one."""
+        sizes = self.wide[:, SHOCK] * self._smoothed[0][:, SHOCK]
+        return [(int(row), float(sizes[row])) for row in np.flatnonzero(self.wide[:, SHOCK])]
+
+    @property
     def spikes(self) -> np.ndarray:
         return np.flatnonzero(self.wide[:, SPIKE])
 

@@ -1,6 +1,7 @@
 """Where a simulation starts: at rest, or in the state that explains its first measured outputs."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,9 +74,15 @@ def state_spread(estimate: Estimate, rest: Array) -> StateSpread:
     return StateSpread(mean, factor)
 
 
+class Start(NamedTuple):
+    state: Array
+    levels: Array
+    chi_squared: float
+
+
 def likeliest_start(
     system: System, prior: Prior, spread: StateSpread, guess: Array, window: Experiment, draws: int = DRAWS
-) -> tuple[Array, Array]:
+) -> Start:
     """The most probable state given the outputs in `window`, and the level by which each output has drifted.
 
     A nonlinear system is also tried from the best of so many random `draws`. The levels enter linearly, so they are
@@ -110,7 +117,7 @@ def likeliest_start(
         starts += sorted(drawn, key=lambda draw: evaluate(draw).cost)[: draws // _DRAWS_A_START]
     settings = Settings(25, update="nielsen", improvement_tolerance=1e-5)
     best = min((minimise(evaluate, start, settings) for start in starts), key=lambda point: point.cost)
-    return problem.at(best.x).states[0], gram(best.x, ())[1]
+    return Start(problem.at(best.x).states[0], gram(best.x, ())[1], best.cost / (prior.level or 1.0))
 
 
 def needed_warmup(system: System, prior: Prior, spread: StateSpread) -> int:

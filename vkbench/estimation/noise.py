@@ -17,13 +17,15 @@ _LARGEST_REFLECTION = 0.999
 class Noise:
     """e(t) + a1 e(t-1) + a2 e(t-2) is white; `variance` is that of e.
 
-    `drift` is the variance of a level that wanders so slowly that it is a constant of each record.
+    `drift` is the variance of a level that wanders so slowly that it is a constant of each record. `jump` is that
+    of a level which is seldom there, so that only clear evidence brings it in.
     """
 
     variance: float = 1.0
     a1: float = 0.0
     a2: float = 0.0
     drift: float = 0.0
+    jump: float = 0.0
 
     @classmethod
     def of(cls, residuals: Array) -> "Noise":

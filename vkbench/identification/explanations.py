@@ -54,25 +54,37 @@ def explained(request: Request, data: Data, error_codes: Sequence[Disturbance]) 
 
     A better model shows the disturbance better, so it is looked for afresh after each search.
     """
-    runner, left_out, disturbances = request.runner, error_codes, error_codes
-    attempt = first = _attempt(request, data, disturbances)
+    runner, left_out, disturbances = request.runner, list(error_codes), error_codes
+    attempt = plain = _attempt(request, data, disturbances)  # `plain` is the latest with no level taken off
     for _ in range(settings.MOST_SEARCHES - 1):
         try:
             runner.deadline = np.inf  # this is brief, and a model of spoilt data is no answer
             found = runner.run("looking for disturbances", _looks(attempt, undisturbed(data, left_out)))
             found = [own + new for own, new in zip(left_out, found, strict=True)]
-            errors = (
-                t.findings.held_out_rmse or t.findings.training_rmse or 0.0 for t in attempt.model.targets
-            )
-            if all(map(Disturbance.is_like, disturbances, found, errors)):
+            if all(map(Disturbance.is_like, disturbances, found, _errors(attempt.model))):
                 break
-            if found == list(error_codes):  # the better model does not bear the disturbance out
-                return first.model
+            if found == left_out:  # the better model does not bear the level out
+                return plain.model
             disturbances, left_out = found, [own.without_level() for own in found]
             attempt = _attempt(request, data, disturbances)
         except (Stopped, KeyboardInterrupt):
             return _interrupted(attempt.model)
+        if disturbances == left_out:
+            plain = attempt
+        elif not any(map(_earns_its_place, disturbances, _errors(attempt.model), _errors(plain.model))):
+            return plain.model
     return attempt.model
+
+
+def _errors(model: Model) -> list[float]:
+    return [own.findings.held_out_rmse or own.findings.training_rmse or 0.0 for own in model.targets]
+
+
+def _earns_its_place(disturbance: Disturbance, error: float, before: float) -> bool:
+    """Jumps must cut the error. A smooth drift need not, since a slow mode can imitate it closely."""
+    if disturbance.jumps:
+        return error * math.sqrt(settings.MATERIAL) < before
+    return bool(disturbance.drift)
 
 
 def _looks(attempt: Attempt, data: Data) -> list[Task]:
@@ -117,7 +129,8 @@ def _searched(
     request: Request, data: Data, disturbances: Sequence[Disturbance], unbiased: Sequence[Any]
 ) -> tuple[Model, Job]:
     runner, whole = request.runner, arranged(Experiment.of(data))
-    drifts = (np.array([own.spread for own in disturbances]) / whole.scaling.y_scale) ** 2
+    spreads = [(replace(own, jumps=()).spread, replace(own, drift=()).spread) for own in disturbances]
+    drifts = (np.array(spreads) / whole.scaling.y_scale[:, None]) ** 2
     job = Job(runner, drifts, whole, request.robust, request.deadline, unbiased)
     assemble = partial(assembled, data, whole, robust=request.robust, closed_loop=bool(unbiased))
 

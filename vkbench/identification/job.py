@@ -36,7 +36,7 @@ Columns = tuple[int, ...]
 
 @dataclass
 class Job:
-    """`whole` is the arranged data, and `drifts` has the variance of the level that was taken off each output.
+    """`whole` is the arranged data, and `drifts` has the variances of the drift and the jumps taken off each output.
 
     Under feedback, `unbiased` has each output's linear model by prediction error, and `anchors` those of them that
     the caller's choices allow, as candidates.

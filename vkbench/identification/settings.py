@@ -136,7 +136,9 @@ INPUT_REACH = 0.5  # how far a new unit looks along an input, beside a state
 SHARP_QUANTILES = (0.5, 0.97)  # where a new sharp unit bends
 
 # Disturbances
-MOST_SEARCHES = 3  # as measured, without spikes, and without the level that those hid
+MOST_SEARCHES = (
+    4  # as measured, without spikes, without the level that those hid, and without a better guess at it
+)
 MATERIAL = 2.5  # the factor by which a disturbance must cut the squared error to be taken off
 MOST_JUMPS = 8  # more are a model's own misfit
 DRIFT_KNOTS = 17  # a level that moves faster than these can follow is noise

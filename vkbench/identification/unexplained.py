@@ -154,5 +154,23 @@ def _material(
             return replace(gaps, frozen=frozen)  # they may have hidden the plant, so they go first
         # The scaled output has a spread of 1, so a larger level only cancels a wrong model.
         if settings.MATERIAL * rest < level.spread**2 < 1 and len(jumps) <= settings.MOST_JUMPS:
-            return replace(level, drift=level.drift if np.var(drift) > rest / 2 else (), frozen=frozen)
+            if np.var(drift) <= rest / 2:
+                level = _only_jumps(tails.jumps, gaps.taken_off(residuals))
+            return replace(level, frozen=frozen)
+    # A jump can spoil the search, so that every witness is poor and bends to it until it looks like a shock.
+    # So a large one of either is proposed, and the next search decides.
+    sudden = sorted([*jumps, *tails.shocks])
+    large = Disturbance(
+        count, jumps=tuple(own for own in sudden if own[1] ** 2 > settings.MATERIAL**2 * rest)
+    )
+    if large.spread**2 > rest and len(sudden) <= settings.MOST_JUMPS:
+        return replace(large, frozen=frozen)
     return Disturbance(count, frozen=frozen)
+
+
+def _only_jumps(rows: np.ndarray, residuals: Array) -> Disturbance:
+    """Without a drift the whole of each stretch tells its level, and no error is left for a slow mode to fit."""
+    known = ~np.isnan(residuals)
+    after = np.arange(len(residuals))[known, None] >= np.append(rows, 0)
+    sizes = np.linalg.lstsq(after.astype(float), residuals[known])[0][:-1]
+    return Disturbance(len(residuals), jumps=tuple(zip(rows.tolist(), sizes.tolist(), strict=True)))
