@@ -142,5 +142,5 @@ def committee():
     """Members that differ in kind and in delay, one of which has a level of its own."""
     names = ("volterra", "narx", "spline", "hammerstein", "wiener")
     models = [example(name) for name in names]
-    models[2] = replace(models[2], parts=(models[2].leader.drifting(np.array([0.1])),))
+    models[2] = replace(models[2], parts=(models[2].leader.drifting(np.array([[0.1, 0.0]])),))
     return committee_of(*zip((0.3, 0.25, 0.2, 0.15, 0.1), models, strict=True))
